@@ -1,0 +1,51 @@
+/* Finds out whether a task can be preempted inside a tracepoint, by having it happen. */
+#include "vmlinux.h"
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include "shared.h"
+
+char LICENSE[] SEC("license") = "GPL";
+
+#define LOOKS_UNTIL_SURE 500
+#define MOST_LOOKS (1 << 21)
+
+__u64 prober, ticker; /* tasks on one CPU; the ticker has the higher priority */
+volatile __u64 ticks;
+__u32 result;
+
+struct watch {
+	__u64 ticks;
+	__u32 looks_while_runnable;
+};
+
+SEC("raw_tp")
+int introduce(__u64 *arguments)
+{
+	if (arguments[0])
+		ticker = bpf_get_current_task();
+	else
+		prober = bpf_get_current_task();
+	return 0;
+}
+
+static long look(__u32 index, struct watch *watch)
+{
+	if (BPF_CORE_READ((struct task_struct *)ticker, __state) == 0)
+		watch->looks_while_runnable++;
+	if (ticks != watch->ticks)
+		result = PREEMPTION_SEEN;
+	else if (watch->looks_while_runnable > LOOKS_UNTIL_SURE)
+		result = PREEMPTION_NEVER;
+	return result != PREEMPTION_UNKNOWN;
+}
+
+/* wait4() reaches this tracepoint holding no lock. */
+SEC("raw_tp/sched_process_wait")
+int linger(void *context)
+{
+	struct watch watch = { .ticks = ticks };
+
+	if (bpf_get_current_task() == prober && result == PREEMPTION_UNKNOWN)
+		bpf_loop(MOST_LOOKS, look, &watch, 0);
+	return 0;
+}

@@ -1,0 +1,102 @@
+/* The layout that the BPF programs and the loader share. docs/architecture.md explains the protocol. */
+#pragma once
+
+#include <linux/types.h>
+
+#define SYSCALL_LIMIT 1024
+#define NAME_SLOTS 65536
+#define PID_LIMIT (4 * 1024 * 1024)
+
+/* Constants that the loader replaces in each event's copy of a program. */
+#define PATCH_SLOT 0x7ace5101
+#define PATCH_SCOPE_RULE 0x7ace5102
+
+enum scope_rule {
+	SCOPE_CURRENT,
+	SCOPE_SWITCH,
+	SCOPE_WAKEUP
+};
+
+enum counter {
+	SEEN,     /* the program ran */
+	MISSED,   /* the kernel skipped the program, and counted that */
+	PASSED,   /* within the filter and the PID scope */
+	REJECTED, /* outside them */
+	COUNTERS
+};
+
+/* One event on one CPU: one cache line. */
+struct tally {
+	__u64 total[COUNTERS];
+	__u64 ahead[COUNTERS]; /* the part of total fired by tasks that have crossed the edge */
+};
+
+/* Programs that serve many events have slots of their own, before the events', for their misses. */
+enum {
+	SLOT_SYS_ENTER,
+	SLOT_SYS_EXIT,
+	SLOT_PREDICATE,
+	FIRST_EVENT_SLOT
+};
+
+struct slot {
+	__u64 misses_address; /* per-CPU; 0 if the slot has no program of its own */
+	__u64 preemptible;    /* seen to fire with preemption on; kept only under a CPU mask */
+};
+
+struct ring_reading {
+	__u64 identity; /* changes when a snapshot swaps the ring; 0 if the CPU has none */
+	__u64 committed, overrun, dropped, commit_overrun, read;
+	__u64 bytes_unread;
+	__u64 pages;
+	__u64 last_stamp; /* no record so far is later than this, in the trace's own clock */
+	__u32 disabled;
+	__u32 clock;
+};
+
+struct cpu_state {
+	__u64 percpu_offset;
+	__u32 masked;    /* outside the user's CPU mask */
+	__u32 in_scope;  /* mirrors ftrace's cached PID verdict */
+	__s64 parked;    /* tasks switched out here that may be between their count and their record */
+	__u64 strays;    /* such tasks that resumed on another CPU */
+	__u64 crossings; /* the strays that crossed the CPU mask */
+	__u64 doubt;     /* firings that an edge could not place */
+
+	/* Written by the fence. */
+	struct ring_reading ring;
+	__s64 parked_at_fence;
+	__u64 fenced_by;
+} __attribute__((aligned(64)));
+
+enum edge_phase {
+	EDGE_OFF,
+	EDGE_PRIMING,
+	EDGE_OPEN,
+	EDGE_CLOSING
+};
+
+/* Records of this task and slot that are later than stamp lie beyond the edge. */
+struct task_cut {
+	__u32 pid, slot;
+	__u64 stamp;
+};
+
+struct task_name {
+	__u64 pid;
+	char comm[16];
+};
+
+enum question {
+	ASK_PERCPU_OFFSET, /* fd: the anchor map; index: a CPU */
+	ASK_MISSES,        /* fd: a program; index: its slot */
+	ASK_INSTANCE,      /* fd: a stats file */
+	ASK_SYSCALL_NR,    /* fd: an enable file */
+	ASK_OWN_PID,
+};
+
+enum preemption_result {
+	PREEMPTION_UNKNOWN,
+	PREEMPTION_NEVER,
+	PREEMPTION_SEEN
+};

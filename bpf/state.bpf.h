@@ -1,0 +1,57 @@
+/* Settings and maps of the witness. */
+#pragma once
+
+#include "vmlinux.h"
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include "shared.h"
+
+/* Fixed before loading, so the verifier removes what a capture does not use. */
+const volatile __u32 slot_count = FIRST_EVENT_SLOT;
+const volatile bool preempting;      /* any tracepoint can be preempted between its probes */
+const volatile bool syscalls_sleep;  /* the system call tracepoints can be switched out there */
+const volatile bool watch_crossings; /* a preempted task could carry a firing over the CPU mask */
+const volatile bool scoped;          /* PID lists apply */
+
+__u32 edge_phase;
+__u64 edge_floor; /* no record from before the edge was primed is later than this */
+__u64 instance;   /* struct trace_array */
+__u64 preempt_count_address;
+
+#define SHARED_ARRAY(name, value_type)             \
+	struct {                                   \
+		__uint(type, BPF_MAP_TYPE_ARRAY);  \
+		__uint(map_flags, BPF_F_MMAPABLE); \
+		__uint(max_entries, 1);            \
+		__type(key, __u32);                \
+		__type(value, value_type);         \
+	} name SEC(".maps")
+
+#define HASH(name, key_type, value_type)         \
+	struct {                                 \
+		__uint(type, BPF_MAP_TYPE_HASH); \
+		__uint(max_entries, 1);          \
+		__type(key, key_type);           \
+		__type(value, value_type);       \
+	} name SEC(".maps")
+
+/* The loader sizes them all. */
+SHARED_ARRAY(tallies, struct tally);   /* by CPU, then slot */
+SHARED_ARRAY(snapshots, struct tally); /* the fence's copy of them */
+SHARED_ARRAY(slots, struct slot);
+SHARED_ARRAY(cpus, struct cpu_state);
+
+static __always_inline void *element(void *array, __u32 index)
+{
+	return bpf_map_lookup_elem(array, &index);
+}
+
+static __always_inline struct cpu_state *this_cpu(void)
+{
+	return element(&cpus, bpf_get_smp_processor_id());
+}
+
+static __always_inline __u32 current_pid(void)
+{
+	return (__u32)bpf_get_current_pid_tgid();
+}

@@ -1,0 +1,142 @@
+/* What the witness must know about tasks: the PID scope, who may hold a firing in flight, and names. */
+#pragma once
+
+#include "edge.bpf.h"
+
+SHARED_ARRAY(scope_bits, __u64);
+SHARED_ARRAY(names, struct task_name);
+HASH(parked_on, __u32, __u32);
+
+__u32 namespace_pid, global_pid;
+
+static __always_inline bool listed(__u32 pid)
+{
+	__u64 *bits = element(&scope_bits, pid / 64);
+
+	return bits && (*bits >> (pid % 64)) & 1;
+}
+
+static __always_inline bool current_in_scope(void)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	return cpu && cpu->in_scope;
+}
+
+static __always_inline bool may_be_in_flight(struct task_struct *task, bool preempted)
+{
+	return (watch_crossings && preempted) || (syscalls_sleep && inside_syscall_tracepoint(task));
+}
+
+static __always_inline void park(struct cpu_state *cpu, __u32 pid)
+{
+	__u32 here = bpf_get_smp_processor_id();
+
+	/* A task that cannot be noted stays counted, which costs exactness and nothing else. */
+	__sync_fetch_and_add(&cpu->parked, 1);
+	if (bpf_map_update_elem(&parked_on, &pid, &here, BPF_ANY)) {
+		__sync_fetch_and_add(&cpu->strays, 1);
+		__sync_fetch_and_add(&cpu->crossings, watch_crossings);
+	}
+}
+
+static __always_inline void unpark(struct cpu_state *cpu, __u32 pid)
+{
+	__u32 *where = bpf_map_lookup_elem(&parked_on, &pid);
+	struct cpu_state *origin = where ? element(&cpus, *where) : NULL;
+
+	if (!origin)
+		return;
+	if (*where != bpf_get_smp_processor_id()) {
+		__sync_fetch_and_add(&origin->strays, 1);
+		__sync_fetch_and_add(&origin->crossings, origin->masked != cpu->masked);
+	}
+	__sync_fetch_and_add(&origin->parked, -1);
+	bpf_map_delete_elem(&parked_on, &pid);
+}
+
+SEC("tp_btf/sched_switch")
+int follow_switch(__u64 *arguments)
+{
+	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
+	bool preempted = (bool)arguments[0] || (arguments[3] & TASK_RTLOCK_WAIT);
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu)
+		return 0;
+	if (scoped)
+		cpu->in_scope = listed(next->pid);
+	if (!preempting && !syscalls_sleep)
+		return 0;
+	if (previous->pid && may_be_in_flight(previous, preempted))
+		park(cpu, previous->pid);
+	if (next->pid && may_be_in_flight(next, true))
+		unpark(cpu, next->pid);
+	if (edge_phase != EDGE_OFF)
+		end_slice(cpu, previous->pid, preempted);
+	return 0;
+}
+
+/* Perf-attached where tracepoints are preemptible, because a raw program could miss a fork there. */
+static __always_inline void inherit_scope(__u32 parent, __u32 child)
+{
+	__u64 *bits = element(&scope_bits, child / 64);
+
+	if (bits && listed(parent))
+		__sync_fetch_and_or(bits, 1ULL << (child % 64));
+}
+
+SEC("tp_btf/sched_process_fork")
+int follow_fork(__u64 *arguments)
+{
+	inherit_scope(((struct task_struct *)arguments[0])->pid, ((struct task_struct *)arguments[1])->pid);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_free")
+int follow_free(__u64 *arguments)
+{
+	__u32 pid = ((struct task_struct *)arguments[0])->pid;
+	__u64 *bits = element(&scope_bits, pid / 64);
+
+	if (bits)
+		__sync_fetch_and_and(bits, ~(1ULL << (pid % 64)));
+	return 0;
+}
+
+/* ftrace remembers only 128 names by default, and that setting is shared with every other capture. */
+static __always_inline void note_name(struct task_struct *task)
+{
+	struct task_name *name = element(&names, task->pid % (__u32)NAME_SLOTS);
+
+	if (!name)
+		return;
+	name->pid = task->pid;
+	bpf_probe_read_kernel_str(name->comm, sizeof(name->comm), task->comm);
+}
+
+SEC("tp_btf/sched_process_exit")
+int name_exiting(__u64 *arguments)
+{
+	note_name((void *)arguments[0]);
+	return 0;
+}
+
+/* Also translates namespace_pid, since ftrace knows only the PIDs of the first namespace. */
+SEC("iter/task")
+int visit_tasks(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+
+	if (!task)
+		return 0;
+	note_name(task);
+
+	__u32 level = bpf_get_current_task_btf()->thread_pid->level;
+	char *numbers = (char *)&BPF_CORE_READ(task, thread_pid)->numbers;
+	struct upid *number = (void *)(numbers + (__u64)level * bpf_core_type_size(struct upid));
+
+	if ((__u32)BPF_CORE_READ(number, nr) == namespace_pid)
+		global_pid = task->pid;
+	return 0;
+}

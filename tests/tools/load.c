@@ -1,0 +1,169 @@
+/* Workloads whose event counts are known by construction. Each call of getsid is one event. */
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MOST_THREADS 256
+#define NS_PER_S 1000000000L
+
+static struct {
+	long calls, threads, rate, cpu, argument, priority;
+	const char *kind;
+	int spread;
+} job = { .cpu = -1, .kind = "getsid" };
+
+static long now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
+static void pin(long cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	if (sched_setaffinity(0, sizeof(set), &set)) {
+		perror("sched_setaffinity");
+		exit(1);
+	}
+}
+
+/* As a 32-bit task calls it. */
+static void compat_getsid(void)
+{
+#ifdef __x86_64__
+	long number = 147;
+
+	__asm__ volatile("int $0x80" : "+a"(number) : "b"(0) : "memory", "r8", "r9", "r10", "r11");
+#else
+	exit(1);
+#endif
+}
+
+/* Allocates in the kernel and yields now and then: syscalls, kmem and sched all fire. */
+static void mixed(long index)
+{
+	int ends[2];
+
+	if (pipe(ends) == 0) {
+		close(ends[0]);
+		close(ends[1]);
+	}
+	if (index % 64 == 0)
+		sched_yield();
+}
+
+static void *work(void *index)
+{
+	int is_compat = !strcmp(job.kind, "compat"), is_mixed = !strcmp(job.kind, "mixed");
+	int is_spin = !strcmp(job.kind, "spin");
+	long began = now();
+
+	if (job.spread)
+		pin(*(long *)index % sysconf(_SC_NPROCESSORS_ONLN));
+	for (long i = 0; job.calls < 0 || i < job.calls; i++) {
+		if (is_compat)
+			compat_getsid();
+		else if (!is_spin)
+			syscall(SYS_getsid, job.argument ? i % job.argument : 0);
+		if (is_mixed)
+			mixed(i);
+		if (job.rate && i % 16 == 15) {
+			long due = began + i * NS_PER_S / job.rate;
+
+			clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+			                &(struct timespec){ due / NS_PER_S, due % NS_PER_S }, NULL);
+		}
+	}
+	return NULL;
+}
+
+static int usage(void)
+{
+	fputs("usage: load [-c CPU | -s] [-t THREADS] [-r RATE] [-k getsid|compat|mixed|spin] [-a MODULUS] "
+	      "[-n NAME]\n"
+	      "            [-f PRIORITY] [-l SECONDS] [-p] CALLS|forever\n"
+	      "CALLS is for each thread. -s pins one thread to each CPU in turn; -p prints the nanoseconds "
+	      "per call.\n",
+	      stderr);
+	return 2;
+}
+
+int main(int argc, char **argv)
+{
+	pthread_t threads[MOST_THREADS];
+	long indexes[MOST_THREADS] = { 0 }, limit = 600;
+	int print = 0;
+
+	for (int option; (option = getopt(argc, argv, "c:st:r:k:a:n:f:l:p")) != -1;) {
+		long number = optarg ? strtol(optarg, NULL, 10) : 0;
+
+		switch (option) {
+		case 'c':
+			job.cpu = number;
+			break;
+		case 's':
+			job.spread = 1;
+			break;
+		case 't':
+			job.threads = number;
+			break;
+		case 'r':
+			job.rate = number;
+			break;
+		case 'k':
+			job.kind = optarg;
+			break;
+		case 'a':
+			job.argument = number;
+			break;
+		case 'n':
+			prctl(PR_SET_NAME, optarg);
+			break;
+		case 'f':
+			job.priority = number;
+			break;
+		case 'l':
+			limit = number;
+			break;
+		case 'p':
+			print = 1;
+			break;
+		default:
+			return usage();
+		}
+	}
+	if (optind != argc - 1 || job.threads > MOST_THREADS)
+		return usage();
+	job.calls = strcmp(argv[optind], "forever") ? strtol(argv[optind], NULL, 10) : -1;
+	alarm(limit); /* a test that dies leaves no load behind */
+	if (job.cpu >= 0)
+		pin(job.cpu);
+	if (job.priority && sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ (int)job.priority }))
+		return 1;
+
+	long began = now();
+
+	for (long i = 0; i < job.threads; i++) {
+		indexes[i] = i;
+		pthread_create(&threads[i], NULL, work, &indexes[i]);
+	}
+	if (!job.threads)
+		work(indexes);
+	for (long i = 0; i < job.threads; i++)
+		pthread_join(threads[i], NULL);
+	if (print)
+		printf("%.2f\n", (double)(now() - began) / (double)job.calls);
+	return 0;
+}

@@ -1,0 +1,96 @@
+#include "capture/bpf.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "capture/host.h"
+
+bool bpf_ready(GError **error)
+{
+	if (!getenv("TRACEWITNESS_DEBUG"))
+		libbpf_set_print(NULL);
+	if (!host_has_tracing_capabilities())
+		return fail(error, "this needs root, to load BPF programs and use tracefs; run it with sudo");
+	if (access(VMLINUX_BTF, R_OK))
+		return fail(error, "this kernel has no BTF (" VMLINUX_BTF
+		                   "); use one built with CONFIG_DEBUG_INFO_BTF=y");
+	return true;
+}
+
+bool fail_bpf(GError **error, const char *what)
+{
+	return fail(error,
+	            "%s: %s; run `tracewitness doctor`, or set TRACEWITNESS_DEBUG=1 for the kernel's log",
+	            what, g_strerror(errno));
+}
+
+static int run(const struct bpf_program *program, struct bpf_test_run_opts *options)
+{
+	int status = bpf_prog_test_run_opts(bpf_program__fd(program), options);
+
+	return status ?: (int)options->retval;
+}
+
+int run_program(const struct bpf_program *program, uint64_t first, uint64_t second, uint64_t third)
+{
+	uint64_t arguments[] = { first, second, third };
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = arguments, .ctx_size_in = sizeof(arguments));
+
+	return run(program, &options);
+}
+
+int run_program_on(const struct bpf_program *program, int cpu, uint64_t argument)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &argument, .ctx_size_in = sizeof(argument),
+	            .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+
+	return run(program, &options);
+}
+
+int clone_program(const struct bpf_program *program, const struct patch *patches, size_t patch_count)
+{
+	size_t count = bpf_program__insn_cnt(program);
+	g_autofree struct bpf_insn *code = g_memdup2(bpf_program__insns(program), count * sizeof(*code));
+
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; j < patch_count; j++)
+			if (BPF_OP(code[i].code) == BPF_MOV && code[i].imm == patches[j].marker)
+				code[i].imm = patches[j].value;
+	return bpf_prog_load(bpf_program__type(program), bpf_program__name(program), "GPL", code, count,
+	                     NULL);
+}
+
+/* The perf event stays disabled: the program runs on every CPU regardless, and perf itself does no work. */
+int attach_through_perf(int program, int64_t event_id)
+{
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_TRACEPOINT, .size = sizeof(attributes), .config = event_id, .disabled = 1
+	};
+	auto_fd event =
+		(int)syscall(SYS_perf_event_open, &attributes, -1, sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
+
+	return event >= 0 && ioctl(event, PERF_EVENT_IOC_SET_BPF, program) == 0 ? g_steal_fd(&event) : -1;
+}
+
+static size_t array_size(const struct bpf_map *map)
+{
+	return (size_t)(bpf_map__value_size(map) + 7) / 8 * 8 * bpf_map__max_entries(map);
+}
+
+void *map_array(const struct bpf_map *map)
+{
+	void *address = mmap(NULL, array_size(map), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+	return address == MAP_FAILED ? NULL : address;
+}
+
+void unmap_array(const struct bpf_map *map, void *address)
+{
+	if (address)
+		munmap(address, array_size(map));
+}

@@ -1,0 +1,29 @@
+/* The few ways in which we use libbpf. */
+#pragma once
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "base/base.h"
+
+/* Checks for privileges and BTF, and keeps libbpf's log off the terminal unless TRACEWITNESS_DEBUG is set. */
+bool bpf_ready(GError **error);
+bool fail_bpf(GError **error, const char *what);
+
+/* Runs a raw tracepoint program once, in this thread. Returns its result, or a negative number. */
+int run_program(const struct bpf_program *program, uint64_t first, uint64_t second, uint64_t third);
+/* The same on `cpu`, by interrupt if this thread is elsewhere. */
+int run_program_on(const struct bpf_program *program, int cpu, uint64_t argument);
+
+struct patch {
+	int32_t marker, value;
+};
+
+/* Loads a copy of a loaded program with some constants replaced. Returns a descriptor or a negative number.
+ */
+int clone_program(const struct bpf_program *program, const struct patch *patches, size_t patch_count);
+/* Attaches to a trace event through perf. Returns a descriptor or a negative number. */
+int attach_through_perf(int program, int64_t event_id);
+
+void *map_array(const struct bpf_map *map);
+void unmap_array(const struct bpf_map *map, void *address);

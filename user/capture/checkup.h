@@ -1,0 +1,24 @@
+/* What this kernel offers, what is missing, and how to get it. */
+#pragma once
+
+#include "judge/finding.h"
+
+enum availability {
+	AVAILABLE,
+	UNAVAILABLE,
+	UNDETERMINED
+};
+
+struct feature {
+	const char *name;
+	enum availability availability;
+	char *detail;
+};
+
+struct checkup {
+	GArray *features, *findings;
+	char **leftovers; /* NULL if they cannot be seen */
+};
+
+void run_checkup(struct checkup *checkup, bool clean);
+void checkup_clear(struct checkup *checkup);

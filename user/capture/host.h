@@ -1,0 +1,25 @@
+/* Facts about this machine and its kernel. */
+#pragma once
+
+#include <sched.h>
+
+#include "base/text.h"
+
+#define VMLINUX_BTF "/sys/kernel/btf/vmlinux"
+
+/* NULL if it cannot be read. Space at either end is gone. */
+char *read_text_file(const char *path);
+
+/* `name` is a list in /sys/devices/system/cpu, such as "online". One that is absent is empty. */
+struct cpu_set *host_cpus(const char *name);
+/* The CPUs that the recorder's own threads may use: never the isolated ones, if there are others. */
+struct cpu_set *host_housekeeping_cpus(void);
+bool set_affinity(pid_t thread, const struct cpu_set *cpus);
+bool pin_to_cpu(pid_t thread, int cpu);
+
+bool host_has_tracing_capabilities(void);
+/* The kernel's tracing options, as CONFIG_X=y lines; NULL if it does not publish them. */
+char **host_kernel_config(void);
+int64_t host_memory_bytes(void);
+int64_t monotonic_ns(void);
+int64_t host_boot_ns(void);

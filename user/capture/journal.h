@@ -1,0 +1,32 @@
+/* Turns the fence's readings into checkpoints, and keeps the ones that tell something. */
+#pragma once
+
+#include "evidence/evidence.h"
+#include "shared.h"
+
+/* One CPU at one instant. */
+struct reading {
+	int64_t time, doubt, parked;
+	bool settled, offline;
+	struct ring_reading ring;
+	const struct tally *tallies; /* by slot */
+};
+
+struct journal;
+
+struct journal *journal_new(const struct evidence *evidence, int fd);
+void journal_free(struct journal *journal);
+
+/* Calls for one CPU must not overlap. `index` is that of evidence.cpus. */
+void journal_add_edge(struct journal *journal, size_t index, const struct reading *reading);
+void journal_offer(struct journal *journal, size_t index, const struct reading *reading);
+
+/* Lines that cannot be written yet wait in memory. */
+bool journal_flush(struct journal *journal);
+
+struct progress {
+	int64_t recorded, lost;
+};
+
+/* By the ring's own statistics, as of the last readings. */
+struct progress journal_progress(const struct journal *journal);

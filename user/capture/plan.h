@@ -1,0 +1,28 @@
+/* What the user asked to record. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/text.h"
+
+#define MOST_BUFFER_KB (16 * MB)
+
+/* One -e, with the -f after it. */
+struct selector {
+	const char *pattern, *filter;
+	bool exclude;
+};
+
+struct plan {
+	GArray *selectors;
+	const char *instance, *output, *mode, *clock, *user;
+	int64_t buffer_kb, duration_ns; /* 0 for the default */
+	struct cpu_set *cpu_mask;       /* or NULL */
+	GPtrArray *options;
+	GArray *pids; /* int64_t, in the recorder's PID namespace */
+	bool follow_command, follow_children;
+	char **command;
+	bool command_output_to_stderr;
+	uid_t owner;
+	gid_t group;
+};

@@ -1,0 +1,87 @@
+#include "capture/preemption.h"
+
+#include <bpf/btf.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "capture/bpf.h"
+#include "capture/host.h"
+#include "preemption.skel.h"
+#include "shared.h"
+
+#define TICK_US 100
+#define MOST_TRIES 20
+
+struct trial {
+	struct preemption_bpf *skeleton;
+	atomic_int ticker_state; /* 1 once it runs in real time, -1 if it cannot */
+	atomic_bool over;
+};
+
+static void *tick(void *context)
+{
+	struct trial *trial = context;
+	bool real_time = pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 1 }) == 0;
+
+	run_program(trial->skeleton->progs.introduce, true, 0, 0);
+	trial->ticker_state = real_time ? 1 : -1;
+	while (real_time && !trial->over) {
+		usleep(TICK_US);
+		trial->skeleton->bss->ticks++;
+	}
+	return NULL;
+}
+
+/* The ticker inherits this thread's one CPU. */
+static void *try_to_be_preempted(void *context)
+{
+	struct trial *trial = context;
+
+	if (!pin_to_cpu(0, sched_getcpu()) ||
+	    pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param){ 0 }))
+		return NULL;
+
+	GThread *ticker = g_thread_new("tw-probe", tick, trial);
+
+	run_program(trial->skeleton->progs.introduce, false, 0, 0);
+	while (!trial->ticker_state)
+		usleep(TICK_US);
+	for (int try = 0; try < MOST_TRIES && trial->ticker_state > 0 && !trial->skeleton->bss->result; try++)
+		waitpid(getpid(), NULL, WNOHANG);
+	trial->over = true;
+	g_thread_join(ticker);
+	return NULL;
+}
+
+static bool syscall_probes_may_sleep(void)
+{
+	struct btf *types = btf__load_vmlinux_btf();
+	bool found = types && btf__find_by_name_kind(types, "tracepoint_ext", BTF_KIND_STRUCT) > 0;
+
+	btf__free(types);
+	return found;
+}
+
+bool probe_preemption(struct preemption *preemption, GError **error)
+{
+	struct trial trial = { 0 };
+
+	/* Kernels made system call tracepoints preemptible first. Before that, none was. */
+	*preemption = (struct preemption){ .in_syscalls = syscall_probes_may_sleep() };
+	if (!preemption->in_syscalls)
+		return true;
+	trial.skeleton = preemption_bpf__open_and_load();
+	if (!trial.skeleton || preemption_bpf__attach(trial.skeleton)) {
+		fail_bpf(error, "cannot load a BPF program");
+		preemption_bpf__destroy(trial.skeleton);
+		return false;
+	}
+	g_thread_join(g_thread_new("tw-probe", try_to_be_preempted, &trial));
+	/* Wrongly assuming preemption costs only speed. */
+	preemption->anywhere = trial.skeleton->bss->result != PREEMPTION_NEVER;
+	preemption_bpf__destroy(trial.skeleton);
+	return true;
+}

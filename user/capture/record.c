@@ -1,0 +1,361 @@
+#include "capture/record.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "capture/bpf.h"
+#include "capture/catalog.h"
+#include "capture/changes.h"
+#include "capture/drain.h"
+#include "capture/edge.h"
+#include "capture/host.h"
+#include "capture/instance.h"
+#include "capture/seal.h"
+#include "capture/setup.h"
+#include "capture/workload.h"
+#include "evidence/store.h"
+
+#define TICK_NS (100 * NS_PER_MS)
+/* The highest priority that is still below every real-time task. */
+#define RECORDER_NICE (-20)
+
+struct recording {
+	const struct plan *plan;
+	const struct record_observer *observer;
+	struct bundle *bundle;
+	struct evidence evidence;
+	struct instance instance;
+	struct workload workload;
+	struct witness *witness;
+	struct journal *journal;
+	struct fences *fences;
+	struct drains *drains;
+	struct changes changes;
+	int signals, dead_mans_switch[2];
+	sigset_t old_signals;
+	bool streaming;
+};
+
+static bool in_mode(const struct recording *recording, const char *mode)
+{
+	return strcmp(recording->plan->mode, mode) == 0;
+}
+
+/* From here on a signal is only a request to finish. SIGPIPE and SIGXFSZ become errors of the write. */
+static void catch_signals(struct recording *recording)
+{
+	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGCONT };
+	struct sigaction hangup;
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < G_N_ELEMENTS(caught); i++)
+		sigaddset(&set, caught[i]);
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
+		sigdelset(&set, SIGHUP); /* nohup */
+	signal(SIGCHLD, SIG_DFL);
+	recording->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	sigaddset(&set, SIGPIPE);
+	sigaddset(&set, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &set, &recording->old_signals);
+}
+
+/* After the fork, so that COMMAND inherits none of it. The threads do. */
+static void promote_recorder(void)
+{
+	g_autofree struct cpu_set *housekeeping = host_housekeeping_cpus();
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max = MAX(files.rlim_max, 32 * KB);
+		if (setrlimit(RLIMIT_NOFILE, &files) && getrlimit(RLIMIT_NOFILE, &files) == 0)
+			setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	}
+	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
+	setpriority(PRIO_PROCESS, 0, RECORDER_NICE);
+	set_affinity(0, housekeeping);
+}
+
+static void begin_evidence(struct evidence *evidence, const struct plan *plan)
+{
+	struct manifest *manifest = &evidence->manifest;
+
+	evidence->format = EVIDENCE_FORMAT;
+	/* 53 bits, which every JSON reader keeps whole. */
+	evidence->capture_id = (int64_t)((uint64_t)g_random_int() << 21 ^ g_random_int());
+	evidence->end_edge.opened = UNKNOWN;
+	manifest->end = (struct clock_reading){ UNKNOWN, UNKNOWN, UNKNOWN };
+	manifest->command =
+		(struct command_facts){ g_strdupv(plan->command), g_strdup(plan->user), UNKNOWN, UNKNOWN };
+	manifest->pids = plan->pids ? g_array_copy(plan->pids) : NULL;
+	manifest->follows_children = plan->follow_children;
+}
+
+static bool start_collectors(struct recording *recording, GError **error)
+{
+	struct tracefs_instance *instance = recording->instance.tracefs;
+	struct evidence *evidence = &recording->evidence;
+	int checkpoints = bundle_create_file(recording->bundle, CHECKPOINTS_FILE);
+
+	if (checkpoints < 0)
+		return fail_errno(error, "choose another output folder: cannot write to %s",
+		                  recording->bundle->path);
+	reserve_space(recording->bundle, evidence);
+	*APPEND(evidence->recorder_pids, int64_t) = witness_own_pid(recording->witness);
+	recording->journal = journal_new(evidence, checkpoints);
+	recording->fences = fences_start(recording->witness, instance, evidence, recording->journal, error);
+	recording->drains = recording->fences ? drains_start(recording->witness, instance, recording->bundle,
+	                                                     evidence, error)
+	                                      : NULL;
+	return recording->drains != NULL;
+}
+
+static bool prepare(struct recording *recording, GError **error)
+{
+	const struct plan *plan = recording->plan;
+	struct evidence *evidence = &recording->evidence;
+	struct preemption preemption;
+
+	if (!instance_create(&recording->instance, plan->instance, error))
+		return false;
+
+	struct tracefs_instance *instance = recording->instance.tracefs;
+
+	if (plan->command &&
+	    !workload_fork(&recording->workload, plan, instance, &recording->old_signals, error))
+		return false;
+	if (plan->follow_command)
+		*APPEND(evidence->manifest.pids, int64_t) = recording->workload.pid;
+	promote_recorder();
+	/*
+	 * Closing free_buffer stops tracing, even when SIGKILL closes it. Of two, one on each side of the
+	 * witness's descriptors, one goes first whichever way the kernel closes them.
+	 */
+	recording->dead_mans_switch[0] = tracefs_open(instance, "free_buffer", O_WRONLY);
+	if (!probe_preemption(&preemption, error) || !configure_instance(instance, plan, evidence, error))
+		return false;
+	recording->witness = witness_start(instance, preemption, evidence, error);
+	if (!recording->witness || !enable_events(instance, evidence->manifest.events, error) ||
+	    !start_collectors(recording, error))
+		return false;
+	recording->dead_mans_switch[1] = tracefs_open(instance, "free_buffer", O_WRONLY);
+	return tracefs_write(instance, "tracing_on", "1", error);
+}
+
+static void set_streaming(struct recording *recording, bool streaming)
+{
+	drains_order(recording->drains, streaming ? DRAIN_STREAM : DRAIN_REST);
+	recording->streaming = streaming;
+}
+
+/* What fires during a slow edge must neither fill a ring that keeps the oldest, nor overwrite the window. */
+static void stream_through_edge(void *context)
+{
+	struct recording *recording = context;
+	bool at_end = recording->evidence.ended_by != NULL;
+
+	if (!recording->streaming && at_end == recording->evidence.manifest.overwrite)
+		set_streaming(recording, true);
+}
+
+static void draw(struct recording *recording, struct edge *edge, struct clock_reading *clocks)
+{
+	const struct edge_tools tools = { recording->witness,   recording->fences,   recording->journal,
+		                          &recording->evidence, stream_through_edge, recording };
+
+	*clocks = (struct clock_reading){ .trace = fences_trace_clock(recording->fences) };
+	clocks->wall_ns = g_get_real_time() * 1000;
+	clocks->boot_ns = host_boot_ns();
+	draw_edge(&tools, edge);
+}
+
+static bool open_window(struct recording *recording, GError **error)
+{
+	struct evidence *evidence = &recording->evidence;
+
+	changes_watch(&recording->changes, recording->instance.tracefs, evidence);
+	if (in_mode(recording, "stream") || !evidence->manifest.overwrite)
+		set_streaming(recording, in_mode(recording, "stream"));
+	for (size_t i = 0; i < length(evidence->cpus); i++)
+		AT(evidence->cpus, struct cpu_facts, i)->stats_before = fences_stats(recording->fences, i);
+	draw(recording, &evidence->start_edge, &evidence->manifest.start);
+	if (recording->streaming)
+		set_streaming(recording, in_mode(recording, "stream"));
+	for (size_t i = 0; i < length(evidence->cpus); i++)
+		AT(evidence->cpus, struct cpu_facts, i)->head_bytes = drains_spool_size(recording->drains, i);
+	journal_flush(recording->journal);
+	fences_patrol(recording->fences, true);
+	return evidence_save(recording->bundle, evidence, error) &&
+	       (!recording->plan->command ||
+	        workload_release(&recording->workload, recording->plan->command[0], error));
+}
+
+/* Returns why the window should end, or NULL. */
+static const char *read_signals(struct recording *recording)
+{
+	struct signalfd_siginfo signal;
+	const char *reason = NULL;
+
+	while (read(recording->signals, &signal, sizeof(signal)) == sizeof(signal)) {
+		if (signal.ssi_signo == SIGCONT)
+			add_change(&recording->evidence, fences_trace_clock(recording->fences),
+			           "the recorder", "stopped", NULL);
+		else if (signal.ssi_signo != SIGCHLD)
+			reason = "signal";
+	}
+	if (recording->plan->command &&
+	    workload_reap(&recording->workload, &recording->evidence.manifest.command))
+		return reason ?: "command";
+	return reason;
+}
+
+static const char *wait_for_end(struct recording *recording)
+{
+	struct pollfd waits[] = { { recording->signals, POLLIN },
+		                  { recording->changes.fd, POLLIN },
+		                  { drains_alarm(recording->drains), POLLIN } };
+	int64_t began = monotonic_ns(), duration = recording->plan->duration_ns ?: INT64_MAX;
+
+	recording->observer->started();
+	for (int64_t elapsed = 0; elapsed < duration; elapsed = monotonic_ns() - began) {
+		const char *reason;
+
+		recording->observer->progress(elapsed, journal_progress(recording->journal));
+		journal_flush(recording->journal);
+		ppoll(waits, G_N_ELEMENTS(waits), &(struct timespec){ 0, MIN(TICK_NS, duration - elapsed) },
+		      NULL);
+		if (waits[1].revents)
+			changes_note(&recording->changes, &recording->evidence,
+			             fences_trace_clock(recording->fences));
+		if (waits[0].revents && (reason = read_signals(recording)))
+			return reason;
+		if (waits[2].revents)
+			return "disk";
+	}
+	return "duration";
+}
+
+static bool clock_was_written(const struct evidence *evidence)
+{
+	EACH (struct change, change, evidence->changes)
+		if (strcmp(change->file, "trace_clock") == 0)
+			return true;
+	return false;
+}
+
+static bool close_window(struct recording *recording, GError **error)
+{
+	struct evidence *evidence = &recording->evidence;
+	bool understood = true;
+
+	/* Stamps of an earlier clock must not be held against the end. */
+	changes_note(&recording->changes, evidence, fences_trace_clock(recording->fences));
+	if (recording->streaming && clock_was_written(evidence))
+		set_streaming(recording, true);
+	for (size_t i = 0; i < length(evidence->cpus); i++)
+		AT(evidence->cpus, struct cpu_facts, i)->tail_offset =
+			drains_spool_size(recording->drains, i);
+	fences_patrol(recording->fences, false);
+	draw(recording, &evidence->end_edge, &evidence->manifest.end);
+	tracefs_write(recording->instance.tracefs, "tracing_on", "0", NULL);
+	drains_order(recording->drains, DRAIN_FINISH);
+	for (size_t i = 0; i < length(evidence->cpus); i++) {
+		struct cpu_facts *cpu = AT(evidence->cpus, struct cpu_facts, i);
+
+		understood &= fences_last_ring(recording->fences, i, &cpu->last_ring);
+		cpu->stats_after = fences_stats(recording->fences, i);
+	}
+	witness_conclude(recording->witness, evidence);
+	release_space(recording->bundle);
+	if (!understood)
+		return fail(error, "BPF and tracefs disagree on the ring's statistics; please report this "
+		                   "kernel's version");
+	return journal_flush(recording->journal) || fail_errno(error, "cannot write " CHECKPOINTS_FILE);
+}
+
+/* A full disk is no reason to kill the user's job. */
+static void outlast_command(struct recording *recording)
+{
+	struct pollfd wait = { recording->signals, POLLIN };
+
+	recording->observer->notice(
+		"the disk is nearly full, so the capture has stopped; waiting for the command");
+	tracefs_write(recording->instance.tracefs, "events/enable", "0", NULL);
+	while (!read_signals(recording))
+		poll(&wait, 1, -1);
+}
+
+static void stop_collectors(struct recording *recording)
+{
+	workload_stop(&recording->workload, &recording->evidence.manifest.command);
+	g_clear_pointer(&recording->drains, drains_stop);
+	g_clear_pointer(&recording->fences, fences_stop);
+	g_clear_pointer(&recording->journal, journal_free);
+}
+
+/* It mostly waits for the kernel, so it runs beside the sealing. */
+static void *restore_kernel(void *context)
+{
+	struct recording *recording = context;
+
+	changes_close(&recording->changes);
+	close_fd(&recording->dead_mans_switch[0]);
+	close_fd(&recording->dead_mans_switch[1]);
+	if (!instance_remove(&recording->instance))
+		recording->observer->notice(
+			"another process holds the instance open; it is stopped, and goes when that lets go");
+	g_clear_pointer(&recording->witness, witness_stop);
+	return NULL;
+}
+
+static bool capture(struct recording *recording, GError **error)
+{
+	if (!prepare(recording, error) || !open_window(recording, error)) {
+		stop_collectors(recording);
+		restore_kernel(recording);
+		bundle_discard(recording->bundle);
+		return false;
+	}
+	recording->evidence.ended_by = g_strdup(wait_for_end(recording));
+
+	bool closed = close_window(recording, error);
+	g_autofree char *task_names = witness_task_names(recording->witness);
+
+	if (recording->workload.pid && strcmp(recording->evidence.ended_by, "disk") == 0)
+		outlast_command(recording);
+	stop_collectors(recording);
+
+	GThread *restorer = g_thread_new("tw-restore", restore_kernel, recording);
+	bool sealed = closed && seal_bundle(recording->bundle, &recording->evidence, task_names, error);
+
+	g_thread_join(restorer);
+	if (!sealed)
+		g_prefix_error(error, "%s is unfinished, and `tracewitness check` can salvage it: ",
+		               recording->bundle->path);
+	return sealed;
+}
+
+bool record(const struct plan *plan, const struct record_observer *observer, struct bundle *bundle,
+            GError **error)
+{
+	struct recording recording = { plan, observer, bundle, .signals = -1,
+		                       .dead_mans_switch = { -1, -1 } };
+	bool done = bpf_ready(error) && tracefs_reach(error) && check_plan(plan, error) &&
+	            check_workload(plan, error) &&
+	            select_events(plan->selectors, &recording.evidence.manifest.events, error);
+
+	if (done) {
+		catch_signals(&recording);
+		begin_evidence(&recording.evidence, plan);
+		done = bundle_create(bundle, plan->output, plan->owner, plan->group, error) &&
+		       capture(&recording, error);
+	}
+	close_fd(&recording.signals);
+	evidence_clear(&recording.evidence);
+	return done;
+}

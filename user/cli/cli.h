@@ -1,0 +1,37 @@
+/* What the commands share. */
+#pragma once
+
+#include <argp.h>
+
+#include "evidence/bundle.h"
+
+enum exit_status {
+	EXIT_PROVEN,
+	EXIT_FAULT,
+	EXIT_TROUBLE,
+	EXIT_UNQUALIFIED
+};
+
+enum exit_status run_record(int argc, char **argv);
+enum exit_status run_check(int argc, char **argv);
+enum exit_status run_doctor(int argc, char **argv);
+
+/* Keys of options that have no letter. */
+enum {
+	OPTION_JSON = 0x100,
+	OPTION_FIRST_OWN
+};
+
+#define JSON_OPTION                                                                   \
+	{                                                                             \
+		"json", OPTION_JSON, NULL, 0, "Print the report as one JSON document" \
+	}
+
+/* Prints the message, and returns EXIT_TROUBLE. */
+enum exit_status complain(const GError *error);
+void tell(const char *message);
+/* Exits with EXIT_TROUBLE. */
+_Noreturn void refuse(const struct argp_state *state, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Judges a bundle and prints the report. */
+enum exit_status report_on(const struct bundle *bundle, const char *from, const char *to, bool json);

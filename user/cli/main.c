@@ -1,0 +1,114 @@
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+#include "render/terminal.h"
+
+static const struct command {
+	const char *name;
+	enum exit_status (*run)(int argc, char **argv);
+	const char *question;
+} commands[] = {
+	{ "record", run_record, "Take a trace and prove it complete, or say exactly what is missing" },
+	{ "check", run_check, "Can this stored trace be trusted, and where?" },
+	{ "doctor", run_doctor, "What can this kernel do, and what has been left behind?" },
+};
+
+void tell(const char *message)
+{
+	g_auto(GStrv) lines = g_strsplit(message, "\n", 0);
+	struct terminal terminal = terminal_for(stderr);
+
+	for (char **line = lines; *line; line++) {
+		say(terminal, PLAIN, "%s%s", line == lines ? "tracewitness: " : "    ", *line);
+		newline(terminal);
+	}
+}
+
+enum exit_status complain(const GError *error)
+{
+	tell(error->message);
+	return EXIT_TROUBLE;
+}
+
+void refuse(const struct argp_state *state, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	tell(g_strdup_vprintf(format, arguments));
+	va_end(arguments);
+	fprintf(stderr, "Try `%s --help`.\n", state->name);
+	exit(EXIT_TROUBLE);
+}
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage: tracewitness COMMAND [OPTION...]\n"
+	      "Proves an ftrace capture complete, or says which events are missing, where and why.\n\n",
+	      out);
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].question);
+	fputs("\nExit status: 0 complete, 1 a fault is proven, 2 could not do the job, 3 unqualified.\n"
+	      "`tracewitness COMMAND --help` lists the options.\n",
+	      out);
+}
+
+static enum exit_status refuse_command(const char *name)
+{
+	const char *names[G_N_ELEMENTS(commands) + 1] = { 0 };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		names[i] = commands[i].name;
+
+	g_autofree char *nearest = nearest_names(name, names);
+	g_autofree char *message = g_strdup_printf("there is no command \"%s\"; try `tracewitness %s`", name,
+	                                           nearest ?: "--help");
+
+	tell(message);
+	return EXIT_TROUBLE;
+}
+
+static enum exit_status dispatch(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_usage(stderr);
+		return EXIT_TROUBLE;
+	}
+	if (g_strv_contains((const char *[]){ "--help", "-h", "help", NULL }, argv[1])) {
+		print_usage(stdout);
+		return EXIT_PROVEN;
+	}
+	if (strcmp(argv[1], "--version") == 0) {
+		printf("tracewitness " VERSION " (libbpf %s, zstd %s, jansson %s, GLib %u.%u)\n",
+		       libbpf_version_string(), ZSTD_versionString(), jansson_version_str(),
+		       glib_major_version, glib_minor_version);
+		return EXIT_PROVEN;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+		if (strcmp(argv[1], commands[i].name) != 0)
+			continue;
+
+		g_autofree char *title = g_strconcat("tracewitness ", argv[1], NULL);
+
+		argv[1] = title; /* argp puts it in messages */
+		return commands[i].run(argc - 1, argv + 1);
+	}
+	return refuse_command(argv[1]);
+}
+
+int main(int argc, char **argv)
+{
+	argp_err_exit_status = EXIT_TROUBLE;
+
+	enum exit_status status = dispatch(argc, argv);
+
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return (int)status;
+	fprintf(stderr, "tracewitness: cannot write the report: %s\n", g_strerror(errno));
+	return EXIT_TROUBLE;
+}

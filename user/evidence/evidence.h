@@ -1,0 +1,143 @@
+/* The facts of one capture. No verdict is ever stored. docs/bundle.md describes each field. */
+#pragma once
+
+#include "base/fields.h"
+
+#define EVIDENCE_FORMAT 1
+#define MOST_EVENT_ID 65535
+
+struct event_facts {
+	char *name; /* system:event */
+	int64_t id;
+	char *format;
+	char *filter;
+	char *unwitnessed;      /* why BPF could not count it */
+	bool on_syscall;        /* fires from sys_enter or sys_exit */
+	bool preemptible;       /* a task could be preempted between its count and its record */
+	int64_t shared_program; /* indexes checkpoint.blind if one program counts it with others; else UNKNOWN
+	                         */
+};
+
+struct clock_reading {
+	int64_t trace, boot_ns, wall_ns;
+};
+
+struct command_facts {
+	char **argv;
+	char *user;
+	int64_t exit_status, signal; /* UNKNOWN unless it ended that way */
+	bool stopped_by_recorder;
+};
+
+/* Something that another process did to the capture. */
+struct change {
+	int64_t time;
+	char *file;   /* within the instance; or "recorder" */
+	char *action; /* written, opened; or stopped */
+	char *by;     /* the process, if it still held the file */
+};
+
+struct manifest {
+	char *recorder, *kernel, *kernel_build, *machine;
+	char **kernel_config;
+	char *instance, *tracer, *clock, *mode, *cpu_mask;
+	char **options;
+	bool overwrite, coarse_clock, follows_children;
+	int64_t page_size;
+	GArray *pids;   /* the PID scope */
+	GArray *events; /* struct event_facts */
+	char **readers;
+	struct clock_reading start, end;
+	struct command_facts command;
+};
+
+/* The ring's own statistics for one CPU, since it was created or last reset. */
+struct ring_counts {
+	int64_t committed, overrun, dropped, commit_overrun, read;
+};
+
+/* Since the checkpoint before. */
+struct firings {
+	int64_t event; /* an index of manifest.events */
+	int64_t fired;
+	int64_t excluded;  /* of those, outside the filter or the PID scope */
+	int64_t undecided; /* of those, neither known to be outside nor inside */
+	int64_t skipped;   /* of those, the ones that the kernel counted in place of the witness */
+};
+
+#define SHARED_PROGRAMS 3
+
+/* One CPU's counters at one instant. Its records up to `time` came before that instant. */
+struct checkpoint {
+	int64_t cpu, time;
+	int64_t doubt;  /* at most this many firings may be on the wrong side; UNKNOWN if there is no bound */
+	int64_t parked; /* the same, for system call events only */
+	bool settled;   /* firings of preemptible events are placed too, as at the window's edges */
+	int64_t ahead;  /* firings in the ring before `time` that a settled edge placed after it */
+	struct ring_counts ring;
+	bool ring_off, offline;
+	int64_t ring_pages, ring_swaps, clock;
+	GArray *blind;   /* firings that each shared program missed since the checkpoint before */
+	GArray *firings; /* struct firings, in the order of events; none that are all 0 */
+};
+
+struct cpu_facts {
+	int64_t cpu;
+	bool masked;
+	int64_t buffer_kb;
+	char *stats_before, *stats_after;
+	struct ring_counts last_ring; /* after the last read */
+	int64_t drained;              /* records that the collector took from the ring */
+	int64_t trimmed_before, trimmed_within,
+		trimmed_after; /* of those, outside the window; by ring position */
+	bool gap_at_end;       /* the ring flagged a gap after the last record that was kept */
+	int64_t slowest_write_ns;
+	char *error;
+	int64_t strays, crossings; /* firings that may have moved to another CPU, and over the CPU mask */
+	int64_t head_bytes, tail_offset; /* the stretches of the spool that the edges can fall in */
+	GArray *checkpoints;
+};
+
+/* Records of this task and event that are later than `stamp` lie after the edge. */
+struct cut {
+	int64_t pid, event_id, stamp;
+};
+
+struct edge {
+	int64_t opened; /* every record up to this time lies before the edge */
+	GArray *cuts;
+};
+
+/* What a trace.dat needs besides the events' formats. */
+struct trace_layout {
+	char *header_page, *header_event;
+	char **ftrace_formats;
+};
+
+struct evidence {
+	int64_t format, capture_id;
+	bool finished;
+	char *ended_by; /* command, duration, signal or disk */
+	struct manifest manifest;
+	GArray *cpus;    /* struct cpu_facts, ascending */
+	GArray *changes; /* struct change */
+	GArray *recorder_pids;
+	int64_t uncovered_firings; /* on CPUs that were plugged in during the capture */
+	struct edge start_edge, end_edge;
+	struct trace_layout layout;
+	char *trace_digest, *checkpoints_digest;
+
+	/* Found on opening the bundle, not stored. */
+	char *damage;
+	bool trace_differs;
+};
+
+extern const struct shape evidence_shape, manifest_shape, checkpoint_shape;
+
+void evidence_clear(struct evidence *evidence);
+#define auto_evidence __attribute__((cleanup(evidence_clear))) struct evidence
+
+struct cpu_facts *evidence_cpu(const struct evidence *evidence, int64_t cpu);
+bool evidence_clock_changed(const struct evidence *evidence);
+/* Checks what the judge takes for granted. */
+bool evidence_validate(const struct evidence *evidence, GError **error);

@@ -1,0 +1,80 @@
+/* The judge's working papers: each CPU's timeline as spans between checkpoints, with a cell for each event.
+ */
+#pragma once
+
+#include "judge/judge.h"
+
+/* Whether a task can be switched out between an event's count and its record. */
+enum divisibility {
+	INDIVISIBLE,
+	DIVISIBLE_IF_PARKED,
+	DIVISIBLE,
+	DIVISIBILITIES
+};
+
+struct cell {
+	struct span *span;
+	int64_t event;
+	int64_t fired, excluded, undecided, skipped;
+	int64_t retained, selected, unwanted;
+
+	/* Set by reconcile. */
+	int64_t missing, surplus, uncertain;
+	int64_t unproven; /* the part of missing that doubt at an edge could account for */
+};
+
+struct span {
+	struct account *account;
+	const struct checkpoint *first, *last;
+	GArray *cells;
+	int64_t blind[SHARED_PROGRAMS];
+	/* Spans with no exact checkpoint between them share a number, and balance only together. */
+	int64_t stretch[DIVISIBILITIES];
+
+	int64_t destroyed;         /* committed to the ring, and not in the file */
+	int64_t ring_loss[CAUSES]; /* the most that each cause can explain */
+	int64_t edge_allowance;    /* the part of that which may lie outside the window */
+	bool reset, paused;
+	int64_t loss_from, loss_to; /* whatever the ring lost lies between these */
+
+	/* Set by reconcile. */
+	int64_t room; /* ring loss that no missing event accounts for yet */
+	int64_t missing, unproven, beyond_ring, lost_other;
+	int64_t causes[CAUSES];
+	bool doubtful;
+};
+
+struct account {
+	const struct cpu_facts *facts;
+	const struct cpu_census *census;
+	GArray *spans;
+	int64_t unsaved; /* drained, and not in the file */
+	bool reset;
+};
+
+struct papers {
+	const struct evidence *evidence;
+	const struct census *census;
+	GArray *accounts;
+	bool clock_changed;
+	bool strays; /* some task changed CPU inside a system call tracepoint */
+};
+
+void papers_draw_up(struct papers *papers, const struct evidence *evidence, const struct census *census);
+void papers_clear(struct papers *papers);
+
+void reconcile(struct papers *papers);
+void sum_up(const struct papers *papers, struct report *report);
+void draw_timeline(const struct papers *papers, const struct account *account, struct report *report,
+                   struct cpu_report *cpu);
+void state_findings(const struct papers *papers, struct report *report);
+
+enum overlap {
+	OUTSIDE,
+	PARTLY_INSIDE,
+	INSIDE
+};
+
+/* Where the time after `from`, up to `to`, lies against the range being judged. */
+enum overlap overlap(const struct papers *papers, int64_t from, int64_t to);
+bool span_is_lossy(const struct span *span);

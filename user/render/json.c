@@ -1,0 +1,109 @@
+#include "render/json.h"
+
+static json_t *finding_json(const struct report *report, const void *item)
+{
+	const struct finding *finding = item;
+
+	return json_pack("{ss ss so so so so}", "code", finding->code, "severity",
+	                 severity_name(finding->severity), "cpu", count_json(finding->cpu), "event",
+	                 text_json(finding->event), "message", text_json(finding->message), "advice",
+	                 text_json(finding->advice));
+}
+
+static json_t *row_json(const struct report *report, const void *item)
+{
+	const struct row *row = item;
+
+	return json_pack("{so so so so so so so so so}", "event",
+	                 text_json(report_event(report, row->event)->name), "cpu", count_json(row->cpu),
+	                 "fired", count_json(row->fired), "excluded", count_json(row->excluded), "retained",
+	                 count_json(row->retained), "missing", count_json(row->missing), "surplus",
+	                 count_json(row->surplus), "uncertain", count_json(row->uncertain), "moved",
+	                 count_json(row->moved));
+}
+
+static json_t *interval_json(const struct report *report, const struct interval *interval)
+{
+	json_t *missing = json_object();
+
+	EACH (struct event_count, count, interval->missing)
+		json_object_set_new(missing, report_event(report, count->event)->name,
+		                    count_json(count->count));
+	return json_pack("{so so ss so}", "start_ns", count_json(interval->start), "end_ns",
+	                 count_json(interval->end), "label", label_name(interval->label), "missing", missing);
+}
+
+static json_t *cpu_json(const struct report *report, const void *item)
+{
+	const struct cpu_report *cpu = item;
+	json_t *causes = json_object(), *intervals = json_array();
+
+	for (int cause = 0; cause < CAUSES; cause++)
+		json_object_set_new(causes, cause_name(cause), count_json(cpu->causes[cause]));
+	EACH (struct interval, interval, cpu->intervals)
+		json_array_append_new(intervals, interval_json(report, interval));
+	return json_pack("{so so so so so so so so so}", "cpu", count_json(cpu->cpu), "retained",
+	                 count_json(cpu->retained), "missing", count_json(cpu->missing), "lost_other",
+	                 count_json(cpu->lost_other), "own", count_json(cpu->own), "whole_from_ns",
+	                 count_json(cpu->whole_from), "enough_buffer_kb", count_json(cpu->enough_kb),
+	                 "causes", causes, "intervals", intervals);
+}
+
+static json_t *manifest_json(const struct report *report)
+{
+	json_t *manifest = to_json(&manifest_shape, &report->evidence->manifest), *sizes = json_array();
+
+	EACH (struct cpu_facts, cpu, report->evidence->cpus)
+		json_array_append_new(sizes, json_pack("{so so}", "cpu", count_json(cpu->cpu), "size_kb",
+		                                       count_json(cpu->buffer_kb)));
+	json_object_set_new(manifest, "buffers", sizes);
+	json_object_set_new(manifest, "operations", count_json(report->operations));
+	json_object_set_new(manifest, "ended_by", text_json(report->evidence->ended_by));
+	return manifest;
+}
+
+static void put(FILE *out, const char *before, json_t *owned)
+{
+	fputs(before, out);
+	json_dumpf(owned, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+	json_decref(owned);
+}
+
+/* An item at a time: a ledger can have a million rows. */
+static void put_list(FILE *out, const char *name, const struct report *report, GArray *items,
+                     json_t *(*convert)(const struct report *, const void *))
+{
+	fprintf(out, ",\n \"%s\": [", name);
+	for (size_t i = 0; i < length(items); i++)
+		put(out, i ? ",\n  " : "\n  ",
+		    convert(report, items->data + i * g_array_get_element_size(items)));
+	fputs("]", out);
+}
+
+void render_report_json(FILE *out, const struct report *report, const char *bundle_path)
+{
+	put(out, "{\"schema\": ", json_integer(REPORT_SCHEMA));
+	put(out, ",\n \"verdict\": ", json_string(verdict_name(report->verdict)));
+	put(out, ",\n \"missing\": ", count_json(report->missing));
+	put(out, ",\n \"retained\": ", count_json(report->retained));
+	put(out, ",\n \"bundle\": ", text_json(bundle_path));
+	put(out, ",\n \"window\": ",
+	    json_pack("{so so so}", "start_ns", count_json(report->start), "end_ns", count_json(report->end),
+	              "whole_from_ns", count_json(report->whole_from)));
+	put_list(out, "findings", report, report->findings, finding_json);
+	put_list(out, "cpus", report, report->cpus, cpu_json);
+	put_list(out, "ledger", report, report->ledger, row_json);
+	put(out, ",\n \"manifest\": ", manifest_json(report));
+	fputs("}\n", out);
+}
+
+void render_document_json(FILE *out, json_t *document, const GArray *findings)
+{
+	g_autoptr(json_t) whole = json_pack("{si s[]}", "schema", REPORT_SCHEMA, "findings");
+
+	EACH (struct finding, finding, findings)
+		json_array_append_new(json_object_get(whole, "findings"), finding_json(NULL, finding));
+	json_object_update_new(whole, document);
+	json_dumpf(whole, out, JSON_INDENT(1) | JSON_ENSURE_ASCII);
+	fputs("\n", out);
+}

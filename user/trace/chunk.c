@@ -1,0 +1,67 @@
+#include "trace/chunk.h"
+
+#include <string.h>
+
+/* Compression competes with the workload for the CPU. */
+#define PACKING_LEVEL 1
+
+struct chunk chunk_new(void)
+{
+	return (struct chunk){ .plain = g_byte_array_new(), .packed = g_byte_array_new() };
+}
+
+void chunk_clear(struct chunk *chunk)
+{
+	g_clear_pointer(&chunk->plain, g_byte_array_unref);
+	g_clear_pointer(&chunk->packed, g_byte_array_unref);
+	g_clear_pointer(&chunk->packer, ZSTD_freeCCtx);
+	g_clear_pointer(&chunk->unpacker, ZSTD_freeDCtx);
+}
+
+void chunk_pack(struct chunk *chunk, const void *plain, size_t size)
+{
+	struct chunk_header header = { .plain_size = size };
+
+	if (!chunk->packer)
+		chunk->packer = ZSTD_createCCtx();
+	g_byte_array_set_size(chunk->packed, sizeof(header) + ZSTD_compressBound(size));
+
+	size_t packed = ZSTD_compressCCtx(chunk->packer, chunk->packed->data + sizeof(header),
+	                                  ZSTD_compressBound(size), plain, size, PACKING_LEVEL);
+
+	if (ZSTD_isError(packed))
+		g_error("zstd: %s", ZSTD_getErrorName(packed)); /* out of memory, which GLib treats alike */
+	header.packed_size = packed;
+	memcpy(chunk->packed->data, &header, sizeof(header));
+	g_byte_array_set_size(chunk->packed, sizeof(header) + packed);
+}
+
+bool chunk_read(struct chunk *chunk, int fd, int64_t *offset, int64_t end)
+{
+	struct chunk_header header;
+
+	if (!read_at(fd, &header, sizeof(header), *offset) || header.packed_size > LARGEST_CHUNK ||
+	    header.plain_size > LARGEST_CHUNK || !header.packed_size)
+		return false;
+
+	int64_t size = (int64_t)sizeof(header) + header.packed_size;
+
+	g_byte_array_set_size(chunk->packed, size);
+	if (size > end - *offset || !read_at(fd, chunk->packed->data, size, *offset))
+		return false;
+	*offset += size;
+	return true;
+}
+
+bool chunk_unpack(struct chunk *chunk)
+{
+	struct chunk_header header;
+
+	if (!chunk->unpacker)
+		chunk->unpacker = ZSTD_createDCtx();
+	memcpy(&header, chunk->packed->data, sizeof(header));
+	g_byte_array_set_size(chunk->plain, header.plain_size);
+	return ZSTD_decompressDCtx(chunk->unpacker, chunk->plain->data, header.plain_size,
+	                           chunk->packed->data + sizeof(header),
+	                           header.packed_size) == header.plain_size;
+}

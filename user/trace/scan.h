@@ -1,0 +1,7 @@
+/* Reads every record of a bundle's trace, the CPUs side by side, into a census. */
+#pragma once
+
+#include "judge/census.h"
+#include "trace/dat_reader.h"
+
+void scan_trace(const struct dat_file *file, const struct evidence *evidence, struct census *census);
