@@ -109,6 +109,8 @@ int main(int argc, char **argv)
 
 	if (fflush(stdout) == 0 && !ferror(stdout))
 		return (int)status;
+	if (errno == EPIPE)
+		return (int)status;
 	fprintf(stderr, "tracewitness: cannot write the report: %s\n", g_strerror(errno));
 	return EXIT_TROUBLE;
 }

@@ -1,0 +1,48 @@
+/*
+ * Runs the real binary on the real kernel, through the shell. Each test has an empty folder, and these variables:
+ * $B, an instance name of its own; $I, that instance's folder; $T, tracefs; $G, the event that `load` fires.
+ */
+#pragma once
+
+#include <string.h>
+
+#include "support/reports.h"
+
+#define G "syscalls:sys_enter_getsid"
+
+struct outcome {
+	int status;
+	char *out, *err;
+	json_t *report; /* NULL unless stdout is JSON */
+};
+
+/* Outcomes last until the test ends. */
+struct outcome *shell(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void forget_outcomes(void);
+/* As shell, and it must succeed. Returns its output. */
+char *must(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Runs a command that prints a report, which must be sound and agree with the exit status. */
+json_t *judged(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* judged("tracewitness record --json -B $B -o bundle ..."), over any earlier bundle. */
+json_t *record(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Starts a command that runs until the test ends, and returns its PID. */
+int background(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Three busy threads for each CPU, on system calls, allocations and the scheduler, until the test ends. */
+void full_load(void);
+/* Runs when the test ends, however it ends. */
+void afterwards(const char *command);
+
+/* The next expectations print the last command and its output when they fail. */
+void expect_verdict(const json_t *report, const char *verdict);
+void expect_finding(const json_t *report, const char *code, const char *words);
+void expect_refusal(const struct outcome *outcome, const char *words);
+/* Nothing is missing or uncertain, and nothing is surplus that the witness was allowed to see. */
+void expect_nothing_lost(const json_t *report);
+
+/* trace-cmd's count of the records in bundle/trace.dat whose line matches an extended regular expression. */
+int64_t trace_cmd_count(const char *pattern);
+bool instance_has(const char *file);
+bool in_guest(void);
+/* Emulated guests are some twenty times slower. */
+int64_t scaled(int64_t count);
+int cpu_count(void);
