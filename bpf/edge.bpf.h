@@ -140,7 +140,10 @@ static __always_inline void end_slice(struct cpu_state *cpu, __u32 pid, bool pre
 
 	if (!last)
 		return;
-	last->stamp = last_stamp(find_ring(slice.cpu));
+	__u64 stamp = last_stamp(find_ring(slice.cpu));
+
+	if (stamp > last->stamp)
+		last->stamp = stamp;
 	if (!preempted && edge_phase == EDGE_OPEN)
 		last->slept_at = bpf_ktime_get_ns();
 }
@@ -158,7 +161,6 @@ static long export_crossing(void *hash, struct crossing_key *key, struct crossin
 		*cut = (struct task_cut){ .pid = key->pid, .slot = key->slot, .stamp = crossing->stamp };
 		cut_count++;
 	}
-	bpf_map_delete_elem(hash, key);
 	return 0;
 }
 
@@ -176,5 +178,13 @@ int export_cuts(void *context)
 	exposed_count = 0;
 	bpf_for_each_map_elem(&crossings, export_crossing, NULL, 0);
 	bpf_for_each_map_elem(&last_switches, forget, NULL, 0);
+	return 0;
+}
+
+/* A program that was still running when the last edge was exported may have added to it. */
+SEC("raw_tp")
+int forget_crossings(void *context)
+{
+	bpf_for_each_map_elem(&crossings, forget, NULL, 0);
 	return 0;
 }

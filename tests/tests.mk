@@ -53,3 +53,20 @@ test-vm:
 	@scripts/install-packages build test vm
 	@$(MAKE) --no-print-directory -s -j$$(nproc) $(LIVE_PROGRAMS)
 	@tests/vm/matrix $(BUILD) $(or $(PASS),full)
+
+mutants: $(BUILD)/tests/unit-tests
+	@tests/mutants $(BUILD) "$(CC) $(subst ",\",$(TEST_FLAGS)) $(SANITIZE)" "$(CC) $(SANITIZE) -pthread $(UNIT_OBJECTS) $(TEST_LIBS)"
+
+lint: $(SKELETONS)
+	@tests/lint "$(subst ",\",$(TEST_FLAGS))" "$(BPF_FLAGS)"
+
+$(BUILD)/tests/bench/synthetic-bundle: $(patsubst %.c,$(BUILD)/%.o,tests/bench/synthetic-bundle.c tests/unit/world.c \
+		$(SUPPORT_SOURCES) $(CORE_SOURCES))
+	$(CC) $(CFLAGS) -pthread -o $@ $^ $(TEST_LIBS)
+
+# The peers need tracefs mounted, which happens out of everyone else's sight.
+bench:
+	@scripts/install-packages build test bench
+	@$(MAKE) --no-print-directory -s -j$$(nproc) $(LIVE_PROGRAMS) $(BUILD)/tests/bench/synthetic-bundle
+	@PATH="$(abspath $(BUILD))/tests/bench:$(TEST_PATH)" unshare -m sh -c \
+		'mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing; tests/bench/bench.py $(ONLY)'

@@ -57,7 +57,8 @@ TEST(doctor_leaves_a_namesake_of_a_leftover_alone)
 
 TEST(a_stopped_recorder_is_a_collector_error)
 {
-	json_t *report = record("-b 16 -e $G -- sh -c 'load 100; kill -STOP $PPID; sleep 0.1; load -c 1 20000; kill -CONT $PPID'");
+	json_t *report = record("-b 16 -e $G -- sh -c 'load 100; kill -STOP $PPID; sleep 0.1; load -c 1 "
+	                        "20000; kill -CONT $PPID'");
 
 	expect_verdict(report, "lossy");
 	expect_equal(number(report, "missing"), 20100 - trace_cmd_count("getsid"));
@@ -69,7 +70,8 @@ TEST(the_capture_stops_before_the_disk_fills)
 	mount_disk("1m");
 
 	json_t *report = judged("tracewitness record --json -o disk/bundle -b 256 -e raw_syscalls -- sh -c "
-	                        "'until test $(cat ${TRACEWITNESS_MARKER%%/*}/tracing_on) = 0; do load -a 99991 -r 50000 2000; done; touch finished'");
+	                        "'until test $(cat ${TRACEWITNESS_MARKER%%/*}/tracing_on) = 0; do load -a "
+	                        "99991 -r 50000 2000; done; touch finished'");
 
 	expect_finding(report, "collector-error", "nearly full");
 	expect(strcmp(text(report, "verdict"), "complete") != 0, "it did not cover the command");
@@ -91,7 +93,8 @@ TEST(a_disk_that_another_fills_loses_only_the_rest)
 
 TEST(a_write_error_keeps_what_was_saved)
 {
-	json_t *report = judged("ulimit -f 200; tracewitness record --json -o bundle -e $G -- load -c 1 -a 99991 150000 | cat; exit 1");
+	json_t *report = judged("ulimit -f 200; tracewitness record --json -o bundle -e $G -- load -c 1 -a "
+	                        "99991 150000 | cat; exit 1");
 	int64_t saved = trace_cmd_count("getsid");
 
 	assert_in_range(saved, 1, 149999);
@@ -102,8 +105,10 @@ TEST(a_write_error_keeps_what_was_saved)
 TEST(a_slow_disk_is_named)
 {
 	afterwards("fsfreeze -u disk; umount disk");
-	skip_unless(shell("truncate -s 64M image && mkfs.ext4 -q image && mkdir disk && mount -o loop image disk")->status == 0,
-	            "needs a loop device with ext4, to freeze");
+	skip_unless(
+		shell("truncate -s 64M image && mkfs.ext4 -q image && mkdir disk && mount -o loop image disk")
+				->status == 0,
+		"needs a loop device with ext4, to freeze");
 	must("ln -s disk/bundle bundle");
 
 	json_t *report = judged("tracewitness record --json -o disk/bundle -b 64 -e $G -- sh -c "
@@ -115,7 +120,8 @@ TEST(a_slow_disk_is_named)
 
 static json_t *check_copy(const char *harm)
 {
-	return judged("rm -rf copy; cp -r bundle copy; cd copy; %s; cd ..; tracewitness check --json copy", harm);
+	return judged("rm -rf copy; cp -r bundle copy; cd copy; %s; cd ..; tracewitness check --json copy",
+	              harm);
 }
 
 TEST(a_harmed_bundle_is_never_complete)
@@ -132,12 +138,16 @@ TEST(a_harmed_bundle_is_never_complete)
 	expect_equal(number(check_copy("truncate -s 100 trace.dat"), "missing"), 60000);
 	expect_finding(check_copy("echo >>trace.dat"), "bundle-altered", "trace.dat");
 	expect_finding(check_copy("sed -i '$d' checkpoints.jsonl"), "bundle-altered", "checkpoints.jsonl");
-	expect_verdict(check_copy("sed -i 's/\"masked\": false/\"masked\": true/' evidence.json"), "unqualified");
+	expect_verdict(check_copy("sed -i 's/\"masked\": false/\"masked\": true/' evidence.json"),
+	               "unqualified");
 	expect_verdict(check_copy("sed -i 's/$/\\r/' evidence.json checkpoints.jsonl"), "complete");
 
-	expect_refusal(shell("sed -i 's/\"format\": 1,/\"format\": 2,/' copy/evidence.json; tracewitness check copy"), "format version 2");
+	expect_refusal(shell("sed -i 's/\"format\": 1,/\"format\": 2,/' copy/evidence.json; tracewitness "
+	                     "check copy"),
+	               "format version 2");
 	expect_refusal(shell("truncate -s 500 copy/evidence.json; tracewitness check copy"), "damaged");
-	expect_refusal(shell("tracewitness record -o twin -e $G -- load -c 1 -a 99991 60000; cp bundle/trace.dat twin; tracewitness check twin"),
+	expect_refusal(shell("tracewitness record -o twin -e $G -- load -c 1 -a 99991 60000; cp "
+	                     "bundle/trace.dat twin; tracewitness check twin"),
 	               "another capture");
 	expect_verdict(judged("tracewitness check --json bundle"), "complete");
 }
@@ -145,13 +155,16 @@ TEST(a_harmed_bundle_is_never_complete)
 TEST(nothing_is_written_through_a_planted_link)
 {
 	must("mkdir -m 1777 shared; mkdir precious; as-user 65534 sh -c "
-	     "'ln -s ../precious shared/link; mkdir shared/theirs shared/trap; ln -s ../../precious/x shared/trap/trace.dat'");
+	     "'ln -s ../precious shared/link; mkdir shared/theirs shared/trap; ln -s ../../precious/x "
+	     "shared/trap/trace.dat'");
 	expect_refusal(shell("tracewitness record -o shared/link -e $G -- true"), "link");
 	expect_refusal(shell("tracewitness record -o shared/link/ -e $G -- true"), "link");
 	expect_refusal(shell("tracewitness record -o shared/link/bundle -e $G -- true"), "another user");
 	expect_refusal(shell("tracewitness record -o shared/theirs -e $G -- true"), "another user");
 	expect_refusal(shell("tracewitness record -o shared/trap -e $G -- true"), "not empty");
-	expect_refusal(shell("tracewitness record -o late -e $G -- ln -s ../precious/x late/trace.dat"), "File exists");
+	expect_refusal(shell("tracewitness record -o late -e $G -- ln -s ../precious/x late/trace.dat"),
+	               "File exists");
 	assert_string_equal(must("ls precious"), "");
-	expect_verdict(judged("ln -s precious mine; tracewitness record --json -o mine/bundle -e $G -- true"), "complete");
+	expect_verdict(judged("ln -s precious mine; tracewitness record --json -o mine/bundle -e $G -- true"),
+	               "complete");
 }

@@ -16,12 +16,14 @@ static struct {
 	char *folder, *last_command;
 	GPtrArray *outcomes, *cleanups;
 	GArray *children;
+	pid_t load;
 } test;
 
-#define FORMAT(name, format)                                \
-	va_list arguments;                                  \
-	va_start(arguments, format);                        \
-	g_autofree char *name = g_strdup_vprintf(format, arguments); /* NOLINT(bugprone-macro-parentheses) */ \
+#define FORMAT(name, format)                                                                  \
+	va_list arguments;                                                                    \
+	va_start(arguments, format);                                                          \
+	g_autofree char *name =                                                               \
+		g_strdup_vprintf(format, arguments); /* NOLINT(bugprone-macro-parentheses) */ \
 	va_end(arguments)
 
 static void free_outcome(void *pointer)
@@ -40,7 +42,8 @@ static pid_t spawn(const char *command, const char *out, const char *err)
 
 	if (child == 0) {
 		setpgid(0, 0);
-		if (freopen("/dev/null", "r", stdin) && freopen(out, "w", stdout) && freopen(err, "w", stderr))
+		if (freopen("/dev/null", "r", stdin) && freopen(out, "w", stdout) &&
+		    freopen(err, "w", stderr))
 			execl("/bin/sh", "sh", "-c", command, NULL);
 		_exit(127);
 	}
@@ -89,7 +92,8 @@ char *must(const char *format, ...)
 
 static bool has_error(const json_t *report)
 {
-	return json_array_size(member(report, "findings")) && strcmp(text(report, "findings.0.severity"), "error") == 0;
+	return json_array_size(member(report, "findings")) &&
+	       strcmp(text(report, "findings.0.severity"), "error") == 0;
 }
 
 json_t *judged(const char *format, ...)
@@ -102,8 +106,11 @@ json_t *judged(const char *format, ...)
 	const char *verdict = text(outcome->report, "verdict");
 
 	expect_sound(outcome->report);
-	expect(strcmp(verdict, "lossy") != 0 || has_error(outcome->report), "lossy, with no error to say why");
-	expect_equal(outcome->status, has_error(outcome->report) ? 1 : strcmp(verdict, "complete") == 0 ? 0 : 3);
+	expect(strcmp(verdict, "lossy") != 0 || has_error(outcome->report),
+	       "lossy, with no error to say why");
+	expect_equal(outcome->status, has_error(outcome->report)         ? 1
+	                              : strcmp(verdict, "complete") == 0 ? 0
+	                                                                 : 3);
 	return outcome->report;
 }
 
@@ -122,18 +129,14 @@ int background(const char *format, ...)
 	return spawn(replacing, "/dev/null", "/dev/null");
 }
 
-/*
- * QEMU can go on executing a breakpoint that the kernel has patched away again, which panics the guest. With two
- * idle probes on each busy tracepoint, the kernel has no code to patch while the load runs.
- */
 void full_load(void)
 {
-	if (in_guest()) {
-		afterwards("rmdir $I-idle1 $I-idle2");
-		must("for i in $I-idle1 $I-idle2; do mkdir $i; echo 0 >$i/tracing_on; "
-		     "for s in kmem sched raw_syscalls; do echo 1 >$i/events/$s/enable; done; done");
-	}
-	background("load -t %d -k mixed forever", 3 * cpu_count());
+	test.load = background("load -t %d -k mixed forever", 3 * cpu_count());
+}
+
+void end_load(void)
+{
+	kill(test.load, SIGKILL);
 }
 
 void afterwards(const char *command)
@@ -149,13 +152,15 @@ static char *account_of(const json_t *report)
 
 	json_array_foreach (member(report, "findings"), i, item)
 		if (strcmp(text(item, "severity"), "note") != 0 && i < 6)
-			g_string_append_printf(lines, "\n  %s: %s", text(item, "code"), text(item, "message"));
+			g_string_append_printf(lines, "\n  %s: %s", text(item, "code"),
+			                       text(item, "message"));
 	return g_string_free(lines, false);
 }
 
 void expect_verdict(const json_t *report, const char *verdict)
 {
-	expect(strcmp(text(report, "verdict"), verdict) == 0, "%s, not %s: %s", text(report, "verdict"), verdict, account_of(report));
+	expect(strcmp(text(report, "verdict"), verdict) == 0, "%s, not %s: %s", text(report, "verdict"),
+	       verdict, account_of(report));
 }
 
 void expect_finding(const json_t *report, const char *code, const char *words)
@@ -172,18 +177,22 @@ void expect_finding(const json_t *report, const char *code, const char *words)
 
 void expect_refusal(const struct outcome *outcome, const char *words)
 {
-	expect(outcome->status == 2 && strstr(outcome->err, words), "%s gave status %d, and not \"%s\" but: %s",
-	       test.last_command, outcome->status, words, outcome->err);
+	expect(outcome->status == 2 && strstr(outcome->err, words),
+	       "%s gave status %d, and not \"%s\" but: %s", test.last_command, outcome->status, words,
+	       outcome->err);
 }
 
 int64_t trace_cmd_count(const char *pattern)
 {
-	return strtol(must("trace-cmd report -N -i bundle/trace.dat >report.txt && { grep -cE -- '%s' report.txt || true; }", pattern), NULL, 10);
+	return strtol(must("trace-cmd report -N -i bundle/trace.dat >report.txt && { grep -cE -- '%s' "
+	                   "report.txt || true; }",
+	                   pattern),
+	              NULL, 10);
 }
 
 /*
- * Some hosted kernels run no BPF program while a thread of PID 1 is on the CPU, and still record the interrupts
- * that land on it. The right verdict is then "unqualified", with just those records as surplus.
+ * Some hosted kernels run no BPF program while a thread of PID 1 is on the CPU, and still record the
+ * interrupts that land on it. The right verdict is then "unqualified", with just those records as surplus.
  */
 void expect_nothing_lost(const json_t *report)
 {
@@ -197,7 +206,8 @@ void expect_nothing_lost(const json_t *report)
 	expect_equal(number(report, "missing"), 0);
 	expect_equal(ledger(report, "*", "uncertain"), 0);
 
-	g_autofree char *pattern = g_strdup_printf("-(%s) +\\[", must("ls /proc/1/task | xargs | tr ' ' '|'"));
+	g_autofree char *pattern =
+		g_strdup_printf("-(%s) +\\[", must("ls /proc/1/task | xargs | tr ' ' '|'"));
 
 	expect_equal(surplus, trace_cmd_count(pattern));
 }
@@ -262,7 +272,8 @@ static int end_test(void **state)
 	end_children();
 	g_clear_pointer(&test.outcomes, g_ptr_array_unref);
 	g_clear_pointer(&test.cleanups, g_ptr_array_unref);
-	return unlink("../stdout") || unlink("../stderr") || chdir("..") || rmdir("work") || chdir("/") || rmdir(test.folder) || left_behind;
+	return unlink("../stdout") || unlink("../stderr") || chdir("..") || rmdir("work") || chdir("/") ||
+	       rmdir(test.folder) || left_behind;
 }
 
 int main(int argc, char **argv)

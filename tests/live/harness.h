@@ -1,6 +1,7 @@
 /*
- * Runs the real binary on the real kernel, through the shell. Each test has an empty folder, and these variables:
- * $B, an instance name of its own; $I, that instance's folder; $T, tracefs; $G, the event that `load` fires.
+ * Runs the real binary on the real kernel, through the shell. Each test has an empty folder, and these
+ * variables: $B, an instance name of its own; $I, that instance's folder; $T, tracefs; $G, the event that
+ * `load` fires.
  */
 #pragma once
 
@@ -29,6 +30,7 @@ json_t *record(const char *format, ...) G_GNUC_PRINTF(1, 2);
 int background(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Three busy threads for each CPU, on system calls, allocations and the scheduler, until the test ends. */
 void full_load(void);
+void end_load(void);
 /* Runs when the test ends, however it ends. */
 void afterwards(const char *command);
 

@@ -17,18 +17,22 @@ TEST(compat_system_calls_are_counted_as_ftrace_records_them)
 
 TEST(interrupts_that_nest_in_the_witness_are_counted)
 {
-	/* RCU frees each closed pipe's files in a softirq, now and then while the task is in the same program. */
+	/* RCU frees each closed pipe's files in a softirq, now and then while the task is in the same
+	 * program. */
 	json_t *report = NULL;
 
 	for (int try = 0; try < 20 && !(report && find_finding(report, "witness-missed")); try++) {
-		report = record("-e kmem_cache_free -e kfree -e softirq_entry -- load -t %d -k mixed %" PRId64, cpu_count(), scaled(60000));
+		report =
+			record("-e kmem_cache_free -e kfree -e softirq_entry -- load -t %d -k mixed %" PRId64,
+		               cpu_count(), scaled(60000));
 		expect_nothing_lost(report);
 	}
 }
 
 TEST(a_pid_namespace_changes_nothing)
 {
-	json_t *report = judged("unshare -pf --mount-proc tracewitness record --json -o bundle -e $G -e sched_switch -- load 1000");
+	json_t *report = judged("unshare -pf --mount-proc tracewitness record --json -o bundle -e $G -e "
+	                        "sched_switch -- load 1000");
 
 	expect_verdict(report, "complete");
 	expect_equal(trace_cmd_count("^ +load-[0-9]+ .*getsid"), 1000);
@@ -40,10 +44,12 @@ TEST(a_time_namespace_changes_nothing)
 	skip_unless(access("/proc/self/timens_offsets", F_OK) == 0, "this kernel has no time namespaces");
 	full_load();
 
-	json_t *report = judged("time-shifted 86400 tracewitness record --json -o bundle -C boot -e $G --duration 50ms");
+	json_t *report = judged(
+		"time-shifted 86400 tracewitness record --json -o bundle -C boot -e $G --duration 50ms");
 
 	expect_verdict(report, "complete");
-	assert_in_range(number(report, "manifest.start.boot_ns"), number(report, "manifest.start.trace"), number(report, "manifest.end.trace"));
+	assert_in_range(number(report, "manifest.start.boot_ns"), number(report, "manifest.start.trace"),
+	                number(report, "manifest.end.trace"));
 }
 
 TEST(a_cpu_going_off_and_on_line)
@@ -51,7 +57,8 @@ TEST(a_cpu_going_off_and_on_line)
 	skip_unless(in_guest(), "only a guest's CPUs are taken off line");
 	afterwards("echo 1 >/sys/devices/system/cpu/cpu1/online");
 
-	json_t *report = record("-e $G -e sched_switch -- sh -c 'C=/sys/devices/system/cpu/cpu1/online; load -c 1 300; echo 0 >$C; "
+	json_t *report = record("-e $G -e sched_switch -- sh -c 'C=/sys/devices/system/cpu/cpu1/online; load "
+	                        "-c 1 300; echo 0 >$C; "
 	                        "sleep 0.3; echo 1 >$C; load -c 1 200; echo 0 >$C'");
 
 	expect_verdict(report, "complete");
@@ -67,10 +74,12 @@ TEST(a_module_is_witnessed_and_cannot_leave_meanwhile)
 {
 	skip_unless(in_guest(), "modules are loaded only in a guest");
 	afterwards("rmmod 9p; rmmod 9pnet_fd; rmmod 9pnet");
-	must("for m in netfs fscache 9pnet 9pnet_fd 9p; do insmod /modules/$m.ko; done; mkdir mnt; grep -q ^9p /proc/modules");
+	must("for m in netfs fscache 9pnet 9pnet_fd 9p; do insmod /modules/$m.ko; done; mkdir mnt; grep -q "
+	     "^9p /proc/modules");
 
 	/* Each mount sends one request, and gets no answer. */
-	json_t *report = record("-e 9p_client_req -- sh -c 'for i in 1 2 3; do mount -t 9p -o trans=fd,rfdno=8,wfdno=9 none mnt "
+	json_t *report = record("-e 9p_client_req -- sh -c 'for i in 1 2 3; do mount -t 9p -o "
+	                        "trans=fd,rfdno=8,wfdno=9 none mnt "
 	                        "8</dev/null 9>/dev/null; done; rmmod 9p 9pnet_fd; ! rmmod 9pnet'");
 
 	expect_verdict(report, "complete");
@@ -84,7 +93,8 @@ TEST(a_real_time_task_is_never_preempted_and_never_causes_an_alarm)
 	skip_unless(in_guest(), "only a guest's CPU is hogged in real time");
 
 	int hog = background("load -c 1 -f 1 -l 60 -k spin forever");
-	json_t *report = record("-e $G -- sh -c 'load -c 0 500; cut -d \" \" -f 41 /proc/$PPID/task/*/stat | sort -u >policies'");
+	json_t *report = record("-e $G -- sh -c 'load -c 0 500; cut -d \" \" -f 41 /proc/$PPID/task/*/stat | "
+	                        "sort -u >policies'");
 
 	must("kill %d", hog);
 	expect_verdict(report, "complete");
@@ -106,7 +116,8 @@ TEST(isolated_cpus_are_visited_only_at_the_edges)
 
 TEST(absent_cpus_raise_no_alarm)
 {
-	skip_unless(shell("cmp /sys/devices/system/cpu/possible /sys/devices/system/cpu/present")->status, "needs -smp 2,maxcpus=8");
+	skip_unless(shell("cmp /sys/devices/system/cpu/possible /sys/devices/system/cpu/present")->status,
+	            "needs -smp 2,maxcpus=8");
 
 	json_t *report = record("-e $G -- load 1000");
 
@@ -116,7 +127,8 @@ TEST(absent_cpus_raise_no_alarm)
 
 TEST(a_clock_without_vdso_changes_nothing)
 {
-	skip_unless(shell("grep -qE 'hpet|acpi_pm' /sys/devices/system/clocksource/*/current_clocksource")->status == 0,
+	skip_unless(shell("grep -qE 'hpet|acpi_pm' /sys/devices/system/clocksource/*/current_clocksource")
+	                            ->status == 0,
 	            "needs clocksource=hpet");
 	full_load();
 	expect_verdict(record("-e syscalls --duration 100ms"), "complete");
@@ -124,7 +136,8 @@ TEST(a_clock_without_vdso_changes_nothing)
 
 TEST(two_recorders_leave_each_other_alone)
 {
-	json_t *outer = record("-e $G -e sched_switch -- sh -c 'load 100; tracewitness record -o inner --mode discard -b 8 -e $G -- load 5000; load 100'");
+	json_t *outer = record("-e $G -e sched_switch -- sh -c 'load 100; tracewitness record -o inner "
+	                       "--mode discard -b 8 -e $G -- load 5000; load 100'");
 
 	expect_verdict(outer, "complete");
 	expect_equal(ledger(outer, G, "retained"), 5200);

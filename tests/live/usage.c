@@ -30,7 +30,8 @@ TEST(bad_input_is_refused_before_anything_changes)
 	must("mkdir full; touch full/keep; echo '#!/no/such/shell' >unrunnable; chmod +x unrunnable");
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		expect_refusal(shell("tracewitness record -B $B %s", cases[i][0]), cases[i][1]);
-		assert_string_equal(must("test ! -e $I && find . | sort | xargs"), ". ./full ./full/keep ./unrunnable");
+		assert_string_equal(must("test ! -e $I && find . | sort | xargs"),
+		                    ". ./full ./full/keep ./unrunnable");
 	}
 	expect_refusal(shell("tracewitness recrod"), "tracewitness record");
 	expect_refusal(shell("tracewitness check full"), "no evidence.json");
@@ -49,10 +50,12 @@ TEST(missing_root_or_btf_is_named)
 {
 	must("cp $(which tracewitness) .");
 	expect_refusal(shell("as-user 65534 ./tracewitness record -e sched -- true"), "sudo");
-	expect_refusal(shell("unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; tracewitness record -e sched -- true'"),
+	expect_refusal(shell("unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; tracewitness record -e "
+	                     "sched -- true'"),
 	               "CONFIG_DEBUG_INFO_BTF");
 
-	struct outcome *doctor = shell("unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; tracewitness doctor --json'");
+	struct outcome *doctor =
+		shell("unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; tracewitness doctor --json'");
 
 	expect_equal(doctor->status, 1);
 	expect_finding(doctor->report, "feature-missing", "CONFIG_DEBUG_INFO_BTF");
@@ -63,6 +66,8 @@ TEST(doctor_tells_unknown_from_absent)
 	struct outcome *root = shell("tracewitness doctor");
 	struct outcome *user = shell("cp $(which tracewitness) .; as-user 65534 ./tracewitness doctor");
 
-	expect(root->status == 0 && strstr(root->out, "ok  BPF") && strstr(root->out, " mono "), "%s", root->out);
-	expect(user->status == 0 && strstr(user->out, "?   BPF") && strstr(user->out, "sudo"), "%s", user->out);
+	expect(root->status == 0 && strstr(root->out, "ok  BPF") && strstr(root->out, " mono "), "%s",
+	       root->out);
+	expect(user->status == 0 && strstr(user->out, "?   BPF") && strstr(user->out, "sudo"), "%s",
+	       user->out);
 }

@@ -9,7 +9,8 @@ json_t *member(const json_t *json, const char *path)
 	json_t *at = (json_t *)json;
 
 	for (char **step = steps; *step; step++)
-		at = json_is_array(at) ? json_array_get(at, strtoul(*step, NULL, 10)) : json_object_get(at, *step);
+		at = json_is_array(at) ? json_array_get(at, strtoul(*step, NULL, 10))
+		                       : json_object_get(at, *step);
 	expect(at, "the report has no %s", path);
 	return at;
 }
@@ -34,7 +35,8 @@ int64_t ledger_at(const json_t *report, const char *event, int64_t cpu, const ch
 	size_t i;
 
 	json_array_foreach (member(report, "ledger"), i, row)
-		if (g_pattern_match_simple(event, text(row, "event")) && (cpu == ANY_CPU || number(row, "cpu") == cpu))
+		if (g_pattern_match_simple(event, text(row, "event")) &&
+		    (cpu == ANY_CPU || number(row, "cpu") == cpu))
 			sum = add_known(sum, number(row, column));
 	return sum;
 }
@@ -78,11 +80,14 @@ static void expect_balanced(const json_t *report, bool complete)
 			expect(moved == 0, "%s moved %" PRId64 " in all", event, moved);
 		event = text(row, "event");
 		if (complete)
-			expect(!number(row, "missing") && !number(row, "surplus") && !number(row, "uncertain"), "%s", event);
+			expect(!number(row, "missing") && !number(row, "surplus") &&
+			               !number(row, "uncertain"),
+			       "%s", event);
 		if (number(row, "fired") == UNKNOWN)
 			continue;
 		expect_equal(number(row, "fired") + number(row, "surplus"),
-		             number(row, "excluded") + number(row, "retained") + number(row, "missing") + number(row, "moved"));
+		             number(row, "excluded") + number(row, "retained") + number(row, "missing") +
+		                     number(row, "moved"));
 		expect(number(row, "missing") >= 0 && number(row, "surplus") >= 0, "%s", event);
 		moved += number(row, "moved");
 	}
@@ -114,7 +119,8 @@ static bool expect_tiled(const json_t *report, const json_t *cpu, bool complete)
 		expect_equal(number(interval, "start_ns"), position);
 		expect(number(interval, "end_ns") > position, "an empty interval");
 		position = number(interval, "end_ns");
-		expect(retained || (!complete && position <= number(report, "window.whole_from_ns")), "at %" PRId64, position);
+		expect(retained || (!complete && position <= number(report, "window.whole_from_ns")),
+		       "at %" PRId64, position);
 		located += sum_members(member(interval, "missing"));
 		lossy |= strcmp(text(interval, "label"), "lossy") == 0;
 	}
@@ -133,7 +139,8 @@ void expect_sound(const json_t *report)
 	expect_equal(number(report, "schema"), 1);
 	expect_balanced(report, complete);
 	json_array_foreach (member(report, "cpus"), i, cpu) {
-		expect_equal(sum_members(member(cpu, "causes")), number(cpu, "missing") + number(cpu, "lost_other"));
+		expect_equal(sum_members(member(cpu, "causes")),
+		             number(cpu, "missing") + number(cpu, "lost_other"));
 		expect_equal(number(cpu, "retained"), ledger_at(report, "*", number(cpu, "cpu"), "retained"));
 		expect(!complete || !number(cpu, "lost_other"), "complete, with other records lost");
 		lossy |= expect_tiled(report, cpu, complete);

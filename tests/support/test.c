@@ -28,12 +28,14 @@ int run_registered_tests(char **globs, CMFixtureFunction setup, CMFixtureFunctio
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	EACH (struct CMUnitTest, test, tests)
 		if (is_chosen(test->name, globs))
-			*APPEND(chosen, struct CMUnitTest) = (struct CMUnitTest){ test->name, test->test_func, setup, teardown };
+			*APPEND(chosen, struct CMUnitTest) =
+				(struct CMUnitTest){ test->name, test->test_func, setup, teardown };
 	if (!chosen) {
 		puts("[  FAILED  ] no test matches");
 		return 1;
 	}
-	return _cmocka_run_group_tests("tests", AT(chosen, struct CMUnitTest, 0), chosen->len, NULL, NULL) != 0;
+	return _cmocka_run_group_tests("tests", AT(chosen, struct CMUnitTest, 0), chosen->len, NULL, NULL) !=
+	       0;
 }
 
 int64_t setting(const char *variable, int64_t otherwise)

@@ -16,39 +16,40 @@
 void register_test(const char *name, CMUnitTestFunction function);
 int run_registered_tests(char **globs, CMFixtureFunction setup, CMFixtureFunction teardown);
 
-#define TEST(name)                                                    \
-	static void name(void **state);                               \
+#define TEST(name)                                                     \
+	static void name(void **state);                                \
 	__attribute__((constructor)) static void register_##name(void) \
-	{                                                             \
-		register_test(#name, name);                           \
-	}                                                             \
+	{                                                              \
+		register_test(#name, name);                            \
+	}                                                              \
 	static void name(void **state)
 
 /* A failure, with a message in the manner of printf. */
-#define expect(condition, ...)                                                  \
-	do {                                                                    \
-		if (!(condition)) {                                             \
-			print_error("expected %s: ", #condition);               \
-			print_error(__VA_ARGS__);                               \
-			print_error("\n");                                      \
-			_fail(__FILE__, __LINE__);                              \
-			__builtin_unreachable();                                \
-		}                                                               \
+#define expect(condition, ...)                                    \
+	do {                                                      \
+		if (!(condition)) {                               \
+			print_error("expected %s: ", #condition); \
+			print_error(__VA_ARGS__);                 \
+			print_error("\n");                        \
+			_fail(__FILE__, __LINE__);                \
+			__builtin_unreachable();                  \
+		}                                                 \
 	} while (0)
 
-#define expect_equal(actual, expected)                                                        \
-	do {                                                                                  \
-		int64_t actual_ = (actual), expected_ = (expected);                           \
-		expect(actual_ == expected_, "%s is %" PRId64 ", and %s is %" PRId64, #actual, actual_, #expected, expected_); \
+#define expect_equal(actual, expected)                                                                  \
+	do {                                                                                            \
+		int64_t actual_ = (actual), expected_ = (expected);                                     \
+		expect(actual_ == expected_, "%s is %" PRId64 ", and %s is %" PRId64, #actual, actual_, \
+		       #expected, expected_);                                                           \
 	} while (0)
 
-#define skip_unless(condition, reason)                       \
-	do {                                                 \
-		if (!(condition)) {                          \
+#define skip_unless(condition, reason)                          \
+	do {                                                    \
+		if (!(condition)) {                             \
 			print_message("skipped: %s\n", reason); \
-			skip();                              \
-			__builtin_unreachable();             \
-		}                                            \
+			skip();                                 \
+			__builtin_unreachable();                \
+		}                                               \
 	} while (0)
 
 int64_t setting(const char *variable, int64_t otherwise);

@@ -1,4 +1,5 @@
-/* perf-count EVENT_ID SHELL_COMMAND: what `perf stat` does, small enough for a guest. Writes the file "count". */
+/* perf-count EVENT_ID SHELL_COMMAND: what `perf stat` does, small enough for a guest. Writes the file
+ * "count". */
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +8,9 @@
 
 int main(int argc, char **argv)
 {
-	struct perf_event_attr attributes = { .type = PERF_TYPE_TRACEPOINT, .size = sizeof(attributes), .inherit = 1 };
+	struct perf_event_attr attributes = { .type = PERF_TYPE_TRACEPOINT,
+		                              .size = sizeof(attributes),
+		                              .inherit = 1 };
 	unsigned long long count;
 
 	if (argc != 3 || !freopen("count", "w", stdout))

@@ -70,6 +70,7 @@ static void prime(const struct edge_tools *tools, struct edge *edge)
 		floor = MAX(floor, readings[i].time);
 	edge->opened = earliest(readings, count);
 	witness->skeleton->bss->edge_floor = floor;
+	run_program(witness->skeleton->progs.forget_crossings, 0, 0, 0);
 	for (size_t i = 0; i < witness->cpu_count * witness->slot_count; i++)
 		memset(witness->tallies[i].ahead, 0, sizeof(witness->tallies[i].ahead));
 	for (size_t cpu = 0; cpu < witness->cpu_count; cpu++)

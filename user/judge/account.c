@@ -115,7 +115,7 @@ static void allow_for_start(struct span *span, const struct bin *early)
 
 	span->ring_loss[CAUSE_DROPPED] += dropped;
 	span->destroyed += overwritten;
-	span->edge_allowance += dropped + overwritten;
+	span->early_loss = dropped + overwritten;
 }
 
 static void fill_span(const struct papers *papers, struct span *span, struct cell_sheet *sheet)
@@ -139,7 +139,6 @@ static void fill_span(const struct papers *papers, struct span *span, struct cel
 	if (span->last == LAST(facts->checkpoints, struct checkpoint) && papers->evidence->finished) {
 		enter_records(sheet, bin_up_to(span->account, span->last) + 1);
 		records += facts->trimmed_within;
-		span->edge_allowance = positive(span->last->ahead - facts->trimmed_within);
 	}
 	span->destroyed = positive(growth.committed - records);
 	span->ring_loss[CAUSE_DROPPED] = growth.dropped;
@@ -265,6 +264,8 @@ void papers_draw_up(struct papers *papers, const struct evidence *evidence, cons
 
 		account->facts = AT(evidence->cpus, struct cpu_facts, i);
 		account->census = AT(census->cpus, struct cpu_census, i);
+		papers->ahead_of_end += LAST(account->facts->checkpoints, struct checkpoint)->ahead -
+		                        account->facts->trimmed_within;
 		papers->strays |= account->facts->strays > 0 || !evidence->finished;
 	}
 	EACH (struct account, account, papers->accounts)

@@ -33,7 +33,7 @@ struct span {
 
 	int64_t destroyed;         /* committed to the ring, and not in the file */
 	int64_t ring_loss[CAUSES]; /* the most that each cause can explain */
-	int64_t edge_allowance;    /* the part of that which may lie outside the window */
+	int64_t early_loss; /* the part of that from just before the window, which may be of no event in it */
 	bool reset, paused;
 	int64_t loss_from, loss_to; /* whatever the ring lost lies between these */
 
@@ -56,6 +56,8 @@ struct papers {
 	const struct evidence *evidence;
 	const struct census *census;
 	GArray *accounts;
+	int64_t ahead_of_end; /* firings beyond the window that the ring may have lost before the last
+	                         checkpoint */
 	bool clock_changed;
 	bool strays; /* some task changed CPU inside a system call tracepoint */
 };

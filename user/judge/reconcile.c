@@ -236,14 +236,18 @@ static int64_t rejected_drops(const struct papers *papers, const struct span *sp
 	return MIN(rejected, span->ring_loss[CAUSE_DROPPED]);
 }
 
-static void name_causes(const struct papers *papers, struct span *span)
+/* *excusable is ring loss that may be of firings outside the window. */
+static void name_causes(const struct papers *papers, struct span *span, int64_t *excusable)
 {
-	int64_t spare = positive(span->room - span->edge_allowance);
-	int64_t maybe_rejected = spare ? take(&spare, rejected_drops(papers, span)) : 0;
+	int64_t spare = positive(span->room - span->early_loss);
+	int64_t excused = spare ? take(&spare, rejected_drops(papers, span)) : 0;
+
+	excused += take(&spare, take(excusable, spare));
+
 	int64_t explained = span->missing - span->beyond_ring + spare;
 
 	span->lost_other = spare;
-	span->doubtful |= maybe_rejected > 0;
+	span->doubtful |= excused > 0;
 	for (int cause = 0; cause < CAUSES; cause++)
 		span->causes[cause] = take(&explained, span->ring_loss[cause]);
 	span->causes[span->paused ? CAUSE_PAUSED : CAUSE_UNEXPLAINED] += span->beyond_ring;
@@ -289,8 +293,14 @@ void reconcile(struct papers *papers)
 			if (divisibility(facts) == kind && !facts->unwitnessed)
 				reconcile_event(papers, by_event->pdata[event], kind);
 		}
+
+	int64_t excusable = positive(papers->ahead_of_end);
+
 	EACH (struct account, account, papers->accounts)
 		EACH (struct span, span, account->spans)
-			name_causes(papers, span);
+			excusable += positive(span->early_loss - span->room);
+	EACH (struct account, account, papers->accounts)
+		EACH (struct span, span, account->spans)
+			name_causes(papers, span, &excusable);
 	doubt_leftovers(papers);
 }

@@ -4,7 +4,7 @@
 
 static void *cut_key(int64_t pid, int64_t event_id)
 {
-	return GSIZE_TO_POINTER((size_t)pid << 16 | event_id); /* NOLINT(performance-no-int-to-ptr) */
+	return GSIZE_TO_POINTER((size_t)pid << 16 | event_id);
 }
 
 GHashTable *index_cuts(const struct edge *edge)
