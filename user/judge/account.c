@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "judge/interference.h"
+
 static bool ring_restarted(const struct ring_counts *before, const struct ring_counts *after)
 {
 	return after->committed < before->committed || after->read < before->read ||
@@ -22,17 +24,6 @@ static void add_growth(struct ring_counts *sum, const struct ring_counts *before
 	sum->read += after->read - base.read;
 }
 
-static bool pauses(const struct evidence *evidence, const struct change *change)
-{
-	static const char *const switches[] = { "tracing_on", "tracing_cpumask", NULL };
-	char **options = evidence->manifest.options;
-
-	if (strcmp(change->action, "written") == 0)
-		return g_strv_contains(switches, change->file);
-	return strcmp(change->file, "trace") == 0 && options &&
-	       g_strv_contains((const char *const *)options, "pause-on-trace");
-}
-
 /* A change is noticed a moment late, and a pause lasts until the next change. So the neighbours count too. */
 static bool paused_near(const struct papers *papers, const struct span *span)
 {
@@ -41,7 +32,7 @@ static bool paused_near(const struct papers *papers, const struct span *span)
 	int64_t until = after == span->last ? INT64_MAX : after->time;
 
 	EACH (struct change, change, papers->evidence->changes)
-		if (pauses(papers->evidence, change) &&
+		if (interference_of(papers->evidence, change) & PAUSES &&
 		    (papers->clock_changed || (change->time >= span->first->time && change->time <= until)))
 			return true;
 	return false;
@@ -147,7 +138,8 @@ static void fill_span(const struct papers *papers, struct span *span, struct cel
 		enter_records(sheet, bin_up_to(span->account, span->first));
 		allow_for_start(span, bin_up_to(span->account, span->first));
 	}
-	span->paused |= paused_near(papers, span);
+	/* The kernel also switches a ring off while it clears it. */
+	span->paused = (span->paused && !papers->cleared) || paused_near(papers, span);
 	span->account->reset |= span->reset;
 	move_cells(sheet, span);
 }
@@ -258,7 +250,7 @@ void papers_draw_up(struct papers *papers, const struct evidence *evidence, cons
 	g_autofree struct cell *cells = g_new0(struct cell, length(evidence->manifest.events));
 	struct cell_sheet sheet = { .cells = cells };
 
-	*papers = (struct papers){ evidence, census, .clock_changed = evidence_clock_changed(evidence) };
+	*papers = (struct papers){ evidence, census, .clock_changed = evidence_clock_changed(evidence), .cleared = any_interference(evidence, CLEARS) };
 	for (size_t i = 0; i < length(evidence->cpus); i++) {
 		struct account *account = APPEND(papers->accounts, struct account);
 

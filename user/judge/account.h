@@ -58,7 +58,7 @@ struct papers {
 	GArray *accounts;
 	int64_t ahead_of_end; /* firings beyond the window that the ring may have lost before the last
 	                         checkpoint */
-	bool clock_changed;
+	bool clock_changed, cleared;
 	bool strays; /* some task changed CPU inside a system call tracepoint */
 };
 

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
+#include "judge/interference.h"
 #include "trace/clock.h"
 
-#define MOST_NAMED 4
 #define SLOW_WRITE_NS (50 * NS_PER_MS)
 
 struct brief {
@@ -15,84 +15,11 @@ struct brief {
 	GArray **findings;
 };
 
-typedef bool change_test(const struct change *change);
-
-static bool is_one_of(const struct change *change, const char *action, const char *patterns)
-{
-	g_auto(GStrv) list = g_strsplit(patterns, " ", 0);
-
-	for (char **pattern = list; *pattern && strcmp(change->action, action) == 0; pattern++)
-		if (g_pattern_match_simple(*pattern, change->file))
-			return true;
-	return false;
-}
-
-static bool is_reading(const struct change *change)
-{
-	return is_one_of(change, "opened", "*trace_pipe*");
-}
-
-static bool is_switching(const struct change *change)
-{
-	return is_one_of(change, "written", "tracing_on tracing_cpumask *trigger") ||
-	       is_one_of(change, "opened", "trace");
-}
-
-static bool is_clearing(const struct change *change)
-{
-	return is_one_of(change, "written", "trace */trace snapshot */snapshot trace_clock current_tracer");
-}
-
-static bool is_hotplug(const struct change *change)
-{
-	return is_one_of(change, "written", "*/online");
-}
-
-static bool is_setting(const struct change *change)
-{
-	return strcmp(change->action, "written") == 0 && !is_clearing(change) && !is_hotplug(change) &&
-	       strcmp(change->file, "tracing_on") != 0;
-}
-
-static bool is_stopping(const struct change *change)
-{
-	return strcmp(change->action, "stopped") == 0;
-}
-
-/* "; trace_pipe was opened by cat (PID 7)", or "". */
-static char *describe_changes(const struct evidence *evidence, change_test *test)
-{
-	GString *text = g_string_new("");
-	size_t named = 0;
-
-	EACH (struct change, change, evidence->changes) {
-		if (!test(change) || named == MOST_NAMED)
-			continue;
-
-		g_autofree char *clause = g_strdup_printf("; %s was %s%s%s", change->file, change->action,
-		                                          change->by ? " by " : "", change->by ?: "");
-
-		if (!strstr(text->str, clause)) {
-			g_string_append(text, clause);
-			named++;
-		}
-	}
-	return g_string_free(text, false);
-}
-
-static bool any_change(const struct evidence *evidence, change_test *test)
-{
-	EACH (struct change, change, evidence->changes)
-		if (test(change))
-			return true;
-	return false;
-}
-
 /* "CPU 1 lost 12 records: <why>; <the changes that bear on it>" */
 static struct finding *add_loss(struct brief *brief, const char *code, int64_t cpu, int64_t count,
-                                const char *why, change_test *test)
+                                const char *why, enum interference kind)
 {
-	g_autofree char *changes = test ? describe_changes(brief->evidence, test) : g_strdup("");
+	g_autofree char *changes = describe_interference(brief->evidence, kind);
 	struct finding *finding =
 		add_finding(brief->findings, code, SEVERITY_ERROR, "CPU %" PRId64 " lost %s record%s: %s%s.",
 	                    cpu, grouped(count).text, plural(count), why, changes);
@@ -118,18 +45,18 @@ static void state_overflow(struct brief *brief, const struct account *account, c
 
 	if (overrun)
 		advise(add_loss(brief, "ring-overrun", cpu->cpu, overrun, "the full ring overwrote them",
-		                NULL),
+		                0),
 		       "%s", advice);
 	if (dropped)
-		advise(add_loss(brief, "ring-dropped", cpu->cpu, dropped, "the full ring refused them", NULL),
+		advise(add_loss(brief, "ring-dropped", cpu->cpu, dropped, "the full ring refused them", 0),
 		       "%s", advice);
-	if (streamed && any_change(brief->evidence, is_stopping))
+	if (streamed && any_interference(brief->evidence, STALLS))
 		advise(add_loss(brief, "collector-error", cpu->cpu, overrun + dropped,
-		                "nothing drained the ring", is_stopping),
+		                "nothing drained the ring", STALLS),
 		       "Do not stop the recorder while it records.");
 	else if (streamed && slowest >= SLOW_WRITE_NS)
 		advise(add_loss(brief, "collector-error", cpu->cpu, overrun + dropped,
-		                "the disk held the recorder up", NULL),
+		                "the disk held the recorder up", 0),
 		       "One write took %s. Give -o a folder on a faster disk.",
 		       duration_phrase(slowest).text);
 }
@@ -139,15 +66,15 @@ static void state_collector(struct brief *brief, const struct account *account, 
 	int64_t lost = cpu->causes[CAUSE_COLLECTOR];
 
 	if (account->facts->error)
-		advise(add_loss(brief, "collector-error", cpu->cpu, lost, account->facts->error, NULL),
+		advise(add_loss(brief, "collector-error", cpu->cpu, lost, account->facts->error, 0),
 		       "What was saved is readable. Give -o a folder on a sound disk with more room.");
 	else if (lost && !brief->evidence->finished)
 		advise(add_loss(brief, "collector-error", cpu->cpu, lost,
-		                "the recorder died before it saved them", NULL),
+		                "the recorder died before it saved them", 0),
 		       "Stop the recorder with Ctrl-C or SIGTERM.");
 	else if (lost)
 		advise(add_loss(brief, "trace-truncated", cpu->cpu, lost,
-		                "they were saved, but trace.dat no longer has them", NULL),
+		                "they were saved, but trace.dat no longer has them", 0),
 		       "Copy the bundle again from where it was recorded.");
 }
 
@@ -159,19 +86,19 @@ static void state_unexplained(struct brief *brief, const struct account *account
 
 	EACH (struct span, span, account->spans)
 		proven |= span->beyond_ring > span->unproven;
-	if (lost && proven && (account->reset || any_change(brief->evidence, is_clearing))) {
+	if (lost && proven && (account->reset || brief->papers->cleared)) {
 		advise(add_loss(brief, "buffer-reset", cpu->cpu, lost, "the ring was cleared or swapped",
-		                is_clearing),
+		                CLEARS),
 		       "Leave the instance alone while it records.");
-	} else if (lost && proven && any_change(brief->evidence, is_setting)) {
-		advise(add_loss(brief, "config-changed", cpu->cpu, lost, "the set-up changed", is_setting),
+	} else if (lost && proven && any_interference(brief->evidence, ALTERS)) {
+		advise(add_loss(brief, "config-changed", cpu->cpu, lost, "the set-up changed", ALTERS),
 		       "Leave the instance alone while it records.");
 	} else if (lost && proven) {
 		advise(add_loss(brief, "unexplained-loss", cpu->cpu, lost,
-		                "they fired, and no ring counter moved", NULL),
+		                "they fired, and no ring counter moved", 0),
 		       "ftrace silently refuses records larger than a sub-buffer, and writers that nest too "
 		       "deeply.");
-	} else if (account->reset) {
+	} else if (account->reset || brief->papers->cleared) {
 		advise(add_finding(brief->findings, "buffer-reset", SEVERITY_WARNING,
 		                   "CPU %" PRId64 "'s ring was cleared or swapped, with any markers in it.",
 		                   cpu->cpu),
@@ -187,15 +114,15 @@ static void state_loss(struct brief *brief, const struct account *account, const
 	state_overflow(brief, account, cpu);
 	if (causes[CAUSE_COMMIT_OVERRUN])
 		advise(add_loss(brief, "commit-overrun", cpu->cpu, causes[CAUSE_COMMIT_OVERRUN],
-		                "interrupts filled the ring during one write", NULL),
+		                "interrupts filled the ring during one write", 0),
 		       "Raise -b.");
 	if (causes[CAUSE_FOREIGN_READ])
 		advise(add_loss(brief, "foreign-reader", cpu->cpu, causes[CAUSE_FOREIGN_READ],
-		                "another reader took them", is_reading),
+		                "another reader took them", READS),
 		       "Reading trace_pipe consumes records. Stop that reader.");
 	if (causes[CAUSE_PAUSED])
 		advise(add_loss(brief, "tracing-paused", cpu->cpu, causes[CAUSE_PAUSED], "tracing was off",
-		                is_switching),
+		                PAUSES),
 		       "Find what writes tracing_on or tracing_cpumask, sets a traceoff trigger, or opens "
 		       "`trace`.");
 	state_collector(brief, account, cpu);
@@ -266,7 +193,7 @@ static void state_events(struct brief *brief)
 static void state_cpus(struct brief *brief)
 {
 	g_autofree struct cpu_set *masked = g_new0(struct cpu_set, 1);
-	g_autofree char *plugged = describe_changes(brief->evidence, is_hotplug);
+	g_autofree char *plugged = describe_interference(brief->evidence, PLUGS);
 	bool hotplug = *plugged;
 
 	EACH (struct cpu_facts, cpu, brief->evidence->cpus) {
@@ -295,7 +222,7 @@ static void state_setup(struct brief *brief)
 {
 	const char *clock = brief->evidence->manifest.clock;
 	struct clock_traits traits = clock_traits(clock);
-	g_autofree char *settings = describe_changes(brief->evidence, is_setting);
+	g_autofree char *settings = describe_interference(brief->evidence, ALTERS);
 
 	if (brief->papers->clock_changed)
 		advise(add_finding(brief->findings, "clock-changed", SEVERITY_ERROR,
