@@ -46,6 +46,16 @@ static __always_inline void *find_or_add(void *hash, const void *key, struct cpu
 	return value;
 }
 
+/* Brings the tally up to the kernel's count of misses. Returns how many are new. */
+static __always_inline __u64 take_misses(struct tally *tally, const struct cpu_state *cpu, __u64 misses)
+{
+	__u64 fresh = misses - tally->total[MISSED];
+
+	tally->total[MISSED] = misses;
+	tally->total[MISSED_WITHIN] += cpu->in_scope ? fresh : 0;
+	return fresh;
+}
+
 /* Preemption is off. Returns whether this firing lies beyond the edge. */
 static __always_inline bool cross_edge(__u32 slot_index, struct tally *tally, bool never_nested)
 {
@@ -81,7 +91,7 @@ static __always_inline bool cross_edge(__u32 slot_index, struct tally *tally, bo
 		stamp = last_stamp(ring);
 		__sync_fetch_and_add(&cpu->doubt, read_misses(slot, cpu) - misses);
 	}
-	tally->total[MISSED] = misses;
+	take_misses(tally, cpu, misses);
 
 	/* The task's earlier records may be in other CPUs' rings. */
 	struct last_switch *last = bpf_map_lookup_elem(&last_switches, &key.pid);
@@ -110,9 +120,8 @@ static long settle_misses(__u32 slot_index, struct slice *slice)
 	if (!tally || !slot || !cpu || slot_index < FIRST_EVENT_SLOT)
 		return 0;
 
-	__u64 fresh = read_misses(slot, cpu) - tally->total[MISSED];
+	__u64 fresh = take_misses(tally, cpu, read_misses(slot, cpu));
 
-	tally->total[MISSED] += fresh;
 	if (!fresh || edge_phase < EDGE_OPEN)
 		return 0;
 
@@ -120,6 +129,7 @@ static long settle_misses(__u32 slot_index, struct slice *slice)
 
 	if (crossing && crossing->crossed) {
 		tally->ahead[MISSED] += fresh;
+		tally->ahead[MISSED_WITHIN] += cpu->in_scope ? fresh : 0;
 	} else if (slice->preempted) {
 		crossing = find_or_add(&crossings, &key, cpu);
 		if (crossing)
@@ -133,7 +143,7 @@ static __always_inline void end_slice(struct cpu_state *cpu, __u32 pid, bool pre
 	struct slice slice = { .cpu = bpf_get_smp_processor_id(), .pid = pid, .preempted = preempted };
 
 	bpf_loop(slot_count, settle_misses, &slice, 0);
-	if (!pid)
+	if (!pid || edge_phase == EDGE_OFF)
 		return;
 
 	struct last_switch *last = find_or_add(&last_switches, &pid, cpu);

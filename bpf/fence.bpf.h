@@ -51,7 +51,7 @@ int fence(__u64 *arguments)
 
 	if (!cpu)
 		return 0;
-	if (edge_phase != EDGE_OFF && sweep.cpu == bpf_get_smp_processor_id()) {
+	if ((scoped || edge_phase != EDGE_OFF) && sweep.cpu == bpf_get_smp_processor_id()) {
 		struct slice slice = { .cpu = sweep.cpu, .pid = current_pid() };
 
 		bpf_loop(slot_count, settle_misses, &slice, 0);

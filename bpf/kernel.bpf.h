@@ -8,6 +8,15 @@ extern void bpf_preempt_enable(void) __ksym __weak;
 
 #define TASK_RTLOCK_WAIT 0x1000
 
+/* To the verifier a negated pointer is a plain number, which may be stored and added to. */
+static __always_inline __u64 as_number(const void *pointer)
+{
+	__u64 number = (__u64)pointer;
+
+	asm volatile("%0 = -%0\n%0 = -%0" : "+r"(number));
+	return number;
+}
+
 static __always_inline __u64 read_word(const void *address)
 {
 	__u64 word = 0;
@@ -107,3 +116,10 @@ static __always_inline __u32 preempt_count(const struct cpu_state *cpu)
 #else
 #error "tracewitness supports x86-64 and arm64"
 #endif
+
+/* It has hit a uprobe at some time, and is in the kernel for no system call. */
+static __always_inline bool may_be_in_uprobe(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->utask) && BPF_CORE_READ(task, utask) &&
+	       (int)SYSCALL_NUMBER((struct pt_regs *)bpf_task_pt_regs(task)) == -1;
+}

@@ -4,6 +4,7 @@
 #include <linux/types.h>
 
 #define SYSCALL_LIMIT 1024
+#define SYSCALL_FILTERED 0x8000 /* a flag on its slot */
 #define NAME_SLOTS 65536
 #define PID_LIMIT (4 * 1024 * 1024)
 
@@ -12,36 +13,49 @@
 #define PATCH_SCOPE_RULE 0x7ace5102
 
 enum scope_rule {
+	SCOPE_ELSEWHERE, /* another program applies it */
 	SCOPE_CURRENT,
 	SCOPE_SWITCH,
 	SCOPE_WAKEUP
 };
 
 enum counter {
-	SEEN,     /* the program ran */
-	MISSED,   /* the kernel skipped the program, and counted that */
-	PASSED,   /* within the filter and the PID scope */
-	REJECTED, /* outside them */
+	SEEN,          /* the program ran */
+	MISSED,        /* the kernel skipped the program, and counted that */
+	PASSED,        /* within the filter and the PID scope */
+	REJECTED,      /* outside them */
+	MISSED_WITHIN, /* of those missed, the ones within the PID scope */
+	PASSED_LATE,   /* decided once ftrace had faulted the user's string in */
+	REJECTED_LATE,
 	COUNTERS
 };
 
-/* One event on one CPU: one cache line. */
+/* One event on one CPU, on cache lines of its own. */
 struct tally {
 	__u64 total[COUNTERS];
 	__u64 ahead[COUNTERS]; /* the part of total fired by tasks that have crossed the edge */
-};
+} __attribute__((aligned(64)));
 
 /* Programs that serve many events have slots of their own, before the events', for their misses. */
 enum {
 	SLOT_SYS_ENTER,
 	SLOT_SYS_EXIT,
 	SLOT_PREDICATE,
+	SLOT_KPROBE,
 	FIRST_EVENT_SLOT
 };
 
 struct slot {
 	__u64 misses_address; /* per-CPU; 0 if the slot has no program of its own */
 	__u64 preemptible;    /* seen to fire with preemption on; kept only under a CPU mask */
+
+	/* For the programs that serve many events. */
+	__u32 first_step;
+	__u32 first_late_step; /* of the same filter, with unreadable strings failing; or 0 */
+	__u16 scope_rule;
+	__u16 other_pid_offset; /* the field with the next or the woken task */
+	__u8 alone;             /* no raw program counts the event beside the predicate */
+	__u8 on_syscall;
 };
 
 struct ring_reading {
@@ -56,8 +70,9 @@ struct ring_reading {
 
 struct cpu_state {
 	__u64 percpu_offset;
-	__u32 masked;    /* outside the user's CPU mask */
-	__u32 in_scope;  /* mirrors ftrace's cached PID verdict */
+	__u32 masked;                                /* outside the user's CPU mask */
+	__u32 in_scope;                              /* mirrors ftrace's cached PID verdict */
+	__u64 incoming, outgoing, incoming_switches; /* the tasks of the last switch that was seen */
 	__s64 parked;    /* tasks switched out here that may be between their count and their record */
 	__u64 strays;    /* such tasks that resumed on another CPU */
 	__u64 crossings; /* the strays that crossed the CPU mask */

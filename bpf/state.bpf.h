@@ -11,7 +11,9 @@ const volatile __u32 slot_count = FIRST_EVENT_SLOT;
 const volatile bool preempting;      /* any tracepoint can be preempted between its probes */
 const volatile bool syscalls_sleep;  /* the system call tracepoints can be switched out there */
 const volatile bool watch_crossings; /* a preempted task could carry a firing over the CPU mask */
-const volatile bool scoped;          /* PID lists apply */
+const volatile bool filtered_syscalls;
+const volatile bool watch_uprobes; /* a task can be switched out between a uprobe's consumers */
+const volatile bool scoped;        /* PID lists apply */
 
 __u32 edge_phase;
 __u64 edge_floor; /* no record from before the edge was primed is later than this */

@@ -16,16 +16,34 @@ static __always_inline bool listed(__u32 pid)
 	return bits && (*bits >> (pid % 64)) & 1;
 }
 
+static __always_inline __u64 switch_count(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
+}
+
+/*
+ * ftrace's verdict is the incoming task's from the switch's tracepoint on, while the outgoing task still
+ * runs. If neither is running, or the incoming one has left again, the kernel has switched without running
+ * follow_switch.
+ */
 static __always_inline bool current_in_scope(void)
 {
 	struct cpu_state *cpu = this_cpu();
+	__u64 current = bpf_get_current_task();
 
-	return cpu && cpu->in_scope;
+	if (!cpu)
+		return false;
+	if (current == cpu->incoming ||
+	    (current == cpu->outgoing &&
+	     switch_count((struct task_struct *)cpu->incoming) == cpu->incoming_switches))
+		return cpu->in_scope;
+	return listed(current_pid());
 }
 
 static __always_inline bool may_be_in_flight(struct task_struct *task, bool preempted)
 {
-	return (watch_crossings && preempted) || (syscalls_sleep && inside_syscall_tracepoint(task));
+	return (watch_crossings && preempted) || (syscalls_sleep && inside_syscall_tracepoint(task)) ||
+	       (watch_uprobes && may_be_in_uprobe(task));
 }
 
 static __always_inline void park(struct cpu_state *cpu, __u32 pid)
@@ -64,32 +82,44 @@ int follow_switch(__u64 *arguments)
 
 	if (!cpu)
 		return 0;
-	if (scoped)
-		cpu->in_scope = listed(next->pid);
-	if (!preempting && !syscalls_sleep)
-		return 0;
+
+	bool in_scope = scoped && listed(next->pid);
+
 	if (previous->pid && may_be_in_flight(previous, preempted))
 		park(cpu, previous->pid);
 	if (next->pid && may_be_in_flight(next, true))
 		unpark(cpu, next->pid);
-	if (edge_phase != EDGE_OFF)
+	if (edge_phase != EDGE_OFF || in_scope != cpu->in_scope)
 		end_slice(cpu, previous->pid, preempted);
+	if (scoped) {
+		cpu->in_scope = in_scope;
+		cpu->outgoing = bpf_get_current_task();
+		cpu->incoming = as_number(next);
+		cpu->incoming_switches = next->nvcsw + next->nivcsw;
+	}
 	return 0;
 }
 
-/* Perf-attached where tracepoints are preemptible, because a raw program could miss a fork there. */
-static __always_inline void inherit_scope(__u32 parent, __u32 child)
+/* ftrace also renews its verdict after a wake-up, which shows once exec has given the task another PID. */
+SEC("tp_btf/sched_waking")
+int follow_waking(__u64 *arguments)
 {
-	__u64 *bits = element(&scope_bits, child / 64);
+	struct cpu_state *cpu = this_cpu();
 
-	if (bits && listed(parent))
-		__sync_fetch_and_or(bits, 1ULL << (child % 64));
+	if (cpu && bpf_get_current_task() == cpu->incoming &&
+	    (cpu->in_scope || listed(((struct task_struct *)arguments[0])->pid)))
+		cpu->in_scope = listed(current_pid());
+	return 0;
 }
 
 SEC("tp_btf/sched_process_fork")
 int follow_fork(__u64 *arguments)
 {
-	inherit_scope(((struct task_struct *)arguments[0])->pid, ((struct task_struct *)arguments[1])->pid);
+	__u32 child = ((struct task_struct *)arguments[1])->pid;
+	__u64 *bits = element(&scope_bits, child / 64);
+
+	if (bits && listed(((struct task_struct *)arguments[0])->pid))
+		__sync_fetch_and_or(bits, 1ULL << (child % 64));
 	return 0;
 }
 

@@ -1,5 +1,6 @@
 /* Counts tracepoint firings per event and CPU. */
 #include "fence.bpf.h"
+#include "predicate.bpf.h"
 #include "tasks.bpf.h"
 
 char LICENSE[] SEC("license") = "GPL";
@@ -26,14 +27,24 @@ struct firing {
 	enum counter verdict; /* PASSED, REJECTED, or SEEN if there is none */
 };
 
-/* Plain increments suffice: one program owns each counter, and the kernel never lets it nest. */
-static __always_inline void add_firing(__u64 *counters, enum counter verdict)
+static __always_inline struct tally *tally_here(__u32 slot)
 {
-	counters[SEEN]++;
+	return element(&tallies, bpf_get_smp_processor_id() * slot_count + slot);
+}
+
+/* Plain increments suffice: one program owns each counter, and the kernel never lets it nest. */
+static __always_inline void add_verdict(__u64 *counters, enum counter verdict)
+{
 	if (verdict == PASSED)
 		counters[PASSED]++;
 	else if (verdict == REJECTED)
 		counters[REJECTED]++;
+}
+
+static __always_inline void add_firing(__u64 *counters, enum counter verdict)
+{
+	counters[SEEN]++;
+	add_verdict(counters, verdict);
 }
 
 static __always_inline void note_preemptible(struct firing firing)
@@ -45,27 +56,33 @@ static __always_inline void note_preemptible(struct firing firing)
 		slot->preemptible = true;
 }
 
-static __always_inline void count(struct firing firing)
+/* Returns whether the firing lies beyond an open edge. */
+static __always_inline bool count(struct firing firing)
 {
-	struct tally *tally = element(&tallies, bpf_get_smp_processor_id() * slot_count + firing.slot);
+	struct tally *tally = tally_here(firing.slot);
 	bool divisible = preempting || (firing.syscall && syscalls_sleep);
 	bool exposed = preempting && firing.attachment == RAW;
 
 	if (!tally)
-		return;
+		return false;
 	if (watch_crossings)
 		note_preemptible(firing);
 	if (!divisible || *(volatile __u32 *)&edge_phase < EDGE_OPEN) {
 		add_firing(tally->total, firing.verdict);
-		return;
+		return false;
 	}
 	if (exposed)
 		bpf_preempt_disable();
-	if (*(volatile __u32 *)&edge_phase >= EDGE_OPEN && cross_edge(firing.slot, tally, firing.syscall))
+
+	bool ahead =
+		*(volatile __u32 *)&edge_phase >= EDGE_OPEN && cross_edge(firing.slot, tally, firing.syscall);
+
+	if (ahead)
 		add_firing(tally->ahead, firing.verdict);
 	add_firing(tally->total, firing.verdict);
 	if (exposed)
 		bpf_preempt_enable();
+	return ahead;
 }
 
 static __always_inline bool task_listed(__u64 task)
@@ -75,7 +92,7 @@ static __always_inline bool task_listed(__u64 task)
 
 static __always_inline enum counter scope_verdict(__u64 *arguments, __u32 rule)
 {
-	if (!scoped)
+	if (!scoped || rule == SCOPE_ELSEWHERE)
 		return SEEN;
 	if (rule == SCOPE_SWITCH)
 		return task_listed(arguments[1]) || task_listed(arguments[2]) ? PASSED : REJECTED;
@@ -101,34 +118,113 @@ int count_raw_syscall(__u64 *arguments)
 	return 0;
 }
 
-static __always_inline void count_syscall(bool leaving, __u64 number, enum attachment attachment)
+/* 0 if the call is not traced. ftrace takes the number as an int. */
+static __always_inline __u32 syscall_slot(bool leaving, __u64 number)
 {
-	/* ftrace takes the number as an int. */
 	number = (__u32)number;
 	asm volatile("" : "+r"(number));
-	if (number >= SYSCALL_LIMIT)
+
+	__u32 slot = number < SYSCALL_LIMIT ? syscall_slots[leaving][number] : 0;
+
+	return slot && !in_compat_syscall() ? slot : 0;
+}
+
+static __always_inline bool is_filtered(__u32 syscall_slot)
+{
+	return filtered_syscalls && syscall_slot & SYSCALL_FILTERED;
+}
+
+/* A firing whose filter needs a page that is not resident. */
+struct deferral {
+	__u32 slot, cpu, ahead;
+};
+
+HASH(deferrals, __u32, struct deferral);
+__u64 deferral_count;
+
+/* `record` has the layout of a syscalls:* record, and is read only if there is a filter. */
+static __always_inline void count_syscall(__u32 entry, const void *record, enum attachment attachment)
+{
+	struct firing firing = { entry, attachment, true, scope_verdict(NULL, SCOPE_CURRENT) };
+	struct slot *slot = NULL;
+
+	if (is_filtered(entry)) {
+		firing.slot &= ~SYSCALL_FILTERED;
+		slot = element(&slots, firing.slot);
+		if (slot && firing.verdict != REJECTED)
+			firing.verdict = apply_filter(slot->first_step, record);
+	}
+
+	bool ahead = count(firing);
+
+	if (!slot || !slot->first_late_step)
 		return;
 
-	__u32 slot = syscall_slots[leaving][number];
+	/* One that is still here is stale: the kernel skipped judge_late, and that firing stays undecided. */
+	struct deferral deferral = { firing.slot, bpf_get_smp_processor_id(), ahead };
+	__u32 pid = current_pid();
 
-	if (slot && !in_compat_syscall())
-		count((struct firing){ .slot = slot,
-		                       .attachment = attachment,
-		                       .syscall = true,
-		                       .verdict = scope_verdict(NULL, SCOPE_CURRENT) });
+	if (deferral_count && !bpf_map_delete_elem(&deferrals, &pid))
+		__sync_fetch_and_add(&deferral_count, -1);
+	if (firing.verdict == SEEN && !bpf_map_update_elem(&deferrals, &pid, &deferral, BPF_NOEXIST))
+		__sync_fetch_and_add(&deferral_count, 1);
+}
+
+/* Attached after ftrace's probe, so it finds the user's memory as ftrace's filter did. */
+SEC("tp_btf/sys_enter")
+int judge_late(__u64 *arguments)
+{
+	struct pt_regs *regs = (void *)arguments[0];
+
+	if (!deferral_count)
+		return 0;
+
+	__u32 pid = current_pid();
+	struct deferral *deferral = bpf_map_lookup_elem(&deferrals, &pid);
+
+	if (!deferral)
+		return 0;
+
+	struct tally *tally = element(&tallies, deferral->cpu * slot_count + deferral->slot);
+	struct slot *slot = element(&slots, deferral->slot);
+
+	if (tally && slot && syscall_slot(false, arguments[1]) == (deferral->slot | SYSCALL_FILTERED)) {
+		enum counter verdict = apply_filter(slot->first_late_step,
+		                                    (__u64[]){ 0, arguments[1], SYSCALL_ARGUMENTS(regs) });
+
+		__sync_fetch_and_add(&tally->total[PASSED_LATE], verdict == PASSED);
+		__sync_fetch_and_add(&tally->total[REJECTED_LATE], verdict == REJECTED);
+		__sync_fetch_and_add(&tally->ahead[PASSED_LATE], deferral->ahead && verdict == PASSED);
+		__sync_fetch_and_add(&tally->ahead[REJECTED_LATE], deferral->ahead && verdict == REJECTED);
+	}
+	bpf_map_delete_elem(&deferrals, &pid);
+	__sync_fetch_and_add(&deferral_count, -1);
+	return 0;
 }
 
 SEC("tp_btf/sys_enter")
 int raw_sys_enter(__u64 *arguments)
 {
-	count_syscall(false, arguments[1], RAW);
+	struct pt_regs *regs = (void *)arguments[0];
+	__u32 slot = syscall_slot(false, arguments[1]);
+
+	if (is_filtered(slot))
+		count_syscall(slot, (__u64[]){ 0, arguments[1], SYSCALL_ARGUMENTS(regs) }, RAW);
+	else if (slot)
+		count_syscall(slot, NULL, RAW);
 	return 0;
 }
 
 SEC("tp_btf/sys_exit")
 int raw_sys_exit(__u64 *arguments)
 {
-	count_syscall(true, SYSCALL_NUMBER((struct pt_regs *)arguments[0]), RAW);
+	__u64 number = SYSCALL_NUMBER((struct pt_regs *)arguments[0]);
+	__u32 slot = syscall_slot(true, number);
+
+	if (is_filtered(slot))
+		count_syscall(slot, (__u64[]){ 0, number, arguments[1] }, RAW);
+	else if (slot)
+		count_syscall(slot, NULL, RAW);
 	return 0;
 }
 
@@ -139,13 +235,87 @@ int raw_sys_exit(__u64 *arguments)
 SEC("tracepoint")
 int perf_sys_enter(__u64 *record)
 {
-	count_syscall(false, record[1], PERF);
+	__u32 slot = syscall_slot(false, record[1]);
+
+	if (slot)
+		count_syscall(slot, record, PERF);
 	return 1;
 }
 
 SEC("tracepoint")
 int perf_sys_exit(__u64 *record)
 {
-	count_syscall(true, record[1], PERF);
+	__u32 slot = syscall_slot(true, record[1]);
+
+	if (slot)
+		count_syscall(slot, record, PERF);
 	return 1;
+}
+
+static __always_inline enum counter judge_record(const struct slot *slot, const void *record)
+{
+	if (scoped) {
+		bool within = slot->scope_rule == SCOPE_SWITCH ? listed(current_pid()) : current_in_scope();
+
+		if (!within && slot->scope_rule != SCOPE_CURRENT)
+			within = listed(read_word((void *)(as_number(record) + slot->other_pid_offset)));
+		if (!within)
+			return REJECTED;
+	}
+	return apply_filter(slot->first_step, record);
+}
+
+/* Only a perf-attached program sees an event's fields as a filter does. */
+SEC("tracepoint")
+int judge_tracepoint(void *record)
+{
+	__u32 slot_index = bpf_get_attach_cookie(record);
+	struct slot *slot = element(&slots, slot_index);
+	struct tally *tally = tally_here(slot_index);
+
+	if (!slot || !tally)
+		return 1;
+
+	enum counter verdict = judge_record(slot, record);
+
+	if (slot->alone)
+		count((struct firing){ .slot = slot_index,
+		                       .attachment = PERF,
+		                       .syscall = slot->on_syscall,
+		                       .verdict = verdict });
+	else
+		add_verdict(tally->total, verdict);
+	return 1;
+}
+
+/* It runs in the same handler as ftrace's probe, with preemption off. */
+SEC("kprobe")
+int count_kprobe(struct pt_regs *regs)
+{
+	__u32 slot_index = bpf_get_attach_cookie(regs);
+	struct slot *slot = element(&slots, slot_index);
+	struct tally *tally = tally_here(slot_index);
+
+	if (slot && tally)
+		add_firing(tally->total, judge_record(slot, regs));
+	return 1;
+}
+
+/* Nothing keeps it from being preempted by itself. */
+SEC("uprobe")
+int count_uprobe(struct pt_regs *regs)
+{
+	__u32 slot_index = bpf_get_attach_cookie(regs);
+	struct slot *slot = element(&slots, slot_index);
+	struct tally *tally = tally_here(slot_index);
+
+	if (!slot || !tally)
+		return 0;
+
+	enum counter verdict = judge_record(slot, regs);
+
+	__sync_fetch_and_add(&tally->total[SEEN], 1);
+	__sync_fetch_and_add(&tally->total[PASSED], verdict == PASSED);
+	__sync_fetch_and_add(&tally->total[REJECTED], verdict == REJECTED);
+	return 0;
 }

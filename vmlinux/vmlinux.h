@@ -50,10 +50,12 @@ struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
 	int pid;
+	unsigned long nvcsw, nivcsw;
 	int trc_reader_nesting;
 	char comm[16];
 	struct files_struct *files;
 	struct pid *thread_pid;
+	void *utask;
 };
 
 struct bpf_iter__task {

@@ -92,6 +92,28 @@ def witness() -> None:
         verdict(f"{ours[9:]} / bpftrace", ratio(samples, ours, "bpftrace @[cpu]=count()"), 0.5)
 
 
+def predicate() -> None:
+    """The same with a filter, beside bpftrace with the same condition"""
+    def traced(probe: str, condition: str) -> str:
+        return f"bpftrace -e 'tracepoint:{probe} /{condition}/ {{ @[cpu] = count(); }}' -c 'LOAD'"
+
+    cases = {
+        "argument": (GETSID, "pid == 0", "args->pid == 0"),
+        "task name": (GETSID, 'comm == "load"', 'comm == "load"'),
+        "tracepoint field": ("raw_syscalls:sys_enter", "id != 1", "args->id != 1"),
+    }
+    wrappers = {"witness, no filter, beside a filtered event": witness_alone(f"-e {GETSID} -e sys_enter_umask -f 'mask == 0'"),
+                "witness, no filter at all": witness_alone(f"-e {GETSID}")}
+    for name, (event, ours, theirs) in cases.items():
+        wrappers[f"witness, {name}"] = witness_alone(f"-e {event} -f '{ours}'")
+        wrappers[f"bpftrace, {name}"] = traced(event, theirs)
+    samples = added_cost(wrappers)
+    show(samples, "ns")
+    verdict("no filter: beside one / alone", ratio(samples, *list(samples)[:2]), 1.05)
+    for name in cases:
+        verdict(f"{name} / bpftrace", ratio(samples, f"witness, {name}", f"bpftrace, {name}"), 1)
+
+
 def flat_out() -> None:
     """Every CPU firing flat out, default settings, the whole command"""
     calls = 5_000_000
@@ -169,7 +191,7 @@ def scale() -> None:
     print(run("synthetic-bundle").stdout, end="")
 
 
-SECTIONS = [witness, flat_out, start_up, check, memory, scale]
+SECTIONS = [witness, predicate, flat_out, start_up, check, memory, scale]
 
 
 def main() -> None:

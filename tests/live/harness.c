@@ -101,7 +101,7 @@ json_t *judged(const char *format, ...)
 	FORMAT(command, format);
 	struct outcome *outcome = shell("%s", command);
 
-	expect(outcome->report, "status %d from %s\n%s", outcome->status, command, outcome->err);
+	expect(outcome->report, "status %d: %s from %s", outcome->status, outcome->err, command);
 
 	const char *verdict = text(outcome->report, "verdict");
 

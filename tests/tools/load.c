@@ -16,8 +16,10 @@
 static struct {
 	long calls, threads, rate, cpu, argument, priority;
 	const char *kind;
-	int spread;
+	int spread, exec;
 } job = { .cpu = -1, .kind = "getsid" };
+
+extern const char __executable_start;
 
 static long now(void)
 {
@@ -64,15 +66,24 @@ static void mixed(long index)
 		sched_yield();
 }
 
+/* A place for uprobes. */
+static __attribute__((noinline, used)) void landmark(long index)
+{
+	__asm__ volatile("" : : "r"(index));
+}
+
 static void *work(void *index)
 {
 	int is_compat = !strcmp(job.kind, "compat"), is_mixed = !strcmp(job.kind, "mixed");
 	int is_spin = !strcmp(job.kind, "spin");
 	long began = now();
 
+	if (job.exec && *(long *)index == 1)
+		execl("/proc/self/exe", "load", "50", NULL);
 	if (job.spread)
 		pin(*(long *)index % sysconf(_SC_NPROCESSORS_ONLN));
 	for (long i = 0; job.calls < 0 || i < job.calls; i++) {
+		landmark(i);
 		if (is_compat)
 			compat_getsid();
 		else if (!is_spin)
@@ -95,7 +106,9 @@ static int usage(void)
 	      "[-n NAME]\n"
 	      "            [-f PRIORITY] [-l SECONDS] [-p] CALLS|forever\n"
 	      "CALLS is for each thread. -s pins one thread to each CPU in turn; -p prints the nanoseconds "
-	      "per call.\n",
+	      "per call.\n"
+	      "-x has the second thread exec `load 50`. -o prints the offset of a function that each call "
+	      "passes.\n",
 	      stderr);
 	return 2;
 }
@@ -106,7 +119,7 @@ int main(int argc, char **argv)
 	long indexes[MOST_THREADS] = { 0 }, limit = 600;
 	int print = 0;
 
-	for (int option; (option = getopt(argc, argv, "c:st:r:k:a:n:f:l:p")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "c:st:r:k:a:n:f:l:pxo")) != -1;) {
 		long number = optarg ? strtol(optarg, NULL, 10) : 0;
 
 		switch (option) {
@@ -137,6 +150,11 @@ int main(int argc, char **argv)
 		case 'l':
 			limit = number;
 			break;
+		case 'x':
+			job.exec = 1;
+			break;
+		case 'o':
+			return printf("%#lx\n", (long)((const char *)landmark - &__executable_start)) < 0;
 		case 'p':
 			print = 1;
 			break;

@@ -100,7 +100,7 @@ TEST(a_parked_task_excuses_only_system_calls)
 	LAST(end_of(&world)[-1].firings, struct firings)->fired++;
 	last_count(&world)->fired--;
 	expect_judgement(&world, "lossy", NULL, 1, 0);
-	last_event(&world)->on_syscall = true;
+	last_event(&world)->can_park = true;
 	expect_judgement(&world, "complete", NULL, 0, 0);
 }
 

@@ -188,23 +188,27 @@ char *printable(const char *text)
 	return g_string_free(out, false);
 }
 
+/* Insertions, deletions, replacements and swaps of neighbours. */
 static size_t edit_distance(const char *a, const char *b)
 {
-	size_t row[LONGEST_COMPARED + 1], size = MIN(strlen(b), LONGEST_COMPARED);
+	size_t rows = MIN(strlen(a), LONGEST_COMPARED), columns = MIN(strlen(b), LONGEST_COMPARED);
+	uint8_t cost[LONGEST_COMPARED + 1][LONGEST_COMPARED + 1];
 
-	for (size_t j = 0; j <= size; j++)
-		row[j] = j;
-	for (size_t i = 0; a[i] && i < LONGEST_COMPARED; i++) {
-		size_t diagonal = row[0]++;
+	for (size_t i = 0; i <= rows; i++)
+		for (size_t j = 0; j <= columns; j++) {
+			if (!i || !j) {
+				cost[i][j] = i + j;
+				continue;
+			}
 
-		for (size_t j = 1; j <= size; j++) {
-			size_t replaced = diagonal + (g_ascii_tolower(a[i]) != g_ascii_tolower(b[j - 1]));
+			int replaced =
+				cost[i - 1][j - 1] + (g_ascii_tolower(a[i - 1]) != g_ascii_tolower(b[j - 1]));
 
-			diagonal = row[j];
-			row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+				replaced = MIN(replaced, cost[i - 2][j - 2] + 1);
+			cost[i][j] = MIN(replaced, MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
 		}
-	}
-	return row[size];
+	return cost[rows][columns];
 }
 
 /* "system:event" also answers to "event", and a name that contains the wanted one is near it. */

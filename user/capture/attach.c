@@ -5,6 +5,24 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "filter/probe.h"
+
+bool is_on_syscall(const struct event_facts *event)
+{
+	return !event->probe &&
+	       (g_str_has_prefix(event->name, "syscalls:") || g_str_has_prefix(event->name, "raw_syscalls:"));
+}
+
+enum method method_of(const struct event_facts *event)
+{
+	struct probe_site site = probe_site(event->probe ?: "");
+
+	g_free(site.path);
+	if (!event->probe)
+		return g_str_has_prefix(event->name, "syscalls:") ? BY_SYSCALL_NUMBER : BY_TRACEPOINT;
+	return site.kind == PROBE_KERNEL ? BY_KPROBE : site.kind == PROBE_USER ? BY_UPROBE : BY_NOTHING;
+}
+
 static bool keep(struct witness *witness, int descriptor)
 {
 	if (descriptor >= 0)
@@ -31,14 +49,55 @@ static enum scope_rule scope_rule(const char *name)
 static bool attach_raw(struct witness *witness, const struct event_facts *event, size_t slot)
 {
 	const struct patch patches[] = { { PATCH_SLOT, (int32_t)slot },
-		                         { PATCH_SCOPE_RULE, scope_rule(event->name) } };
+		                         { PATCH_SCOPE_RULE,
+		                           event->filter ? SCOPE_ELSEWHERE : scope_rule(event->name) } };
 	struct witness_bpf *skeleton = witness->skeleton;
-	int program = clone_program(event->on_syscall ? skeleton->progs.count_raw_syscall
-	                                              : skeleton->progs.count_tracepoint,
+	int program = clone_program(is_on_syscall(event) ? skeleton->progs.count_raw_syscall
+	                                                 : skeleton->progs.count_tracepoint,
 	                            patches, G_N_ELEMENTS(patches));
 
 	return keep(witness, program) && ask(witness, ASK_MISSES, program, slot) == 0 &&
 	       keep(witness, bpf_raw_tracepoint_open(strchr(event->name, ':') + 1, program));
+}
+
+static bool attach_shared(struct witness *witness, const struct bpf_program *program, size_t own_slot,
+                          int64_t id, size_t slot)
+{
+	return ask(witness, ASK_MISSES, bpf_program__fd(program), own_slot) == 0 &&
+	       keep(witness, attach_through_perf(bpf_program__fd(program), id, slot));
+}
+
+/*
+ * The raw counter shows the firings that the predicate missed. Where a task can be switched out between the
+ * two, they would disagree at the edges, so there the predicate counts alone, and the kernel counts its
+ * misses.
+ */
+static bool attach_tracepoint(struct witness *witness, struct event_facts *event, size_t slot)
+{
+	bool alone = event->filter && (witness->preemption.anywhere ||
+	                               (is_on_syscall(event) && witness->preemption.in_syscalls));
+
+	witness->slots[slot].alone = alone;
+	event->shared_program = alone ? SLOT_PREDICATE : UNKNOWN;
+	return (alone || attach_raw(witness, event, slot)) &&
+	       (!event->filter || attach_shared(witness, witness->skeleton->progs.judge_tracepoint,
+	                                        SLOT_PREDICATE, event->id, slot));
+}
+
+/* One uprobe event cannot serve ftrace and perf together, so the witness sets a probe of its own at the same
+ * place. */
+static bool attach_uprobe(struct witness *witness, const struct event_facts *event, size_t slot)
+{
+	struct probe_site site = probe_site(event->probe);
+	g_autofree char *path = site.path;
+	LIBBPF_OPTS(bpf_uprobe_opts, options, .ref_ctr_offset = site.semaphore, .bpf_cookie = slot,
+	            .retprobe = site.on_return);
+	struct bpf_link *link = bpf_program__attach_uprobe_opts(witness->skeleton->progs.count_uprobe, -1,
+	                                                        path, site.offset, &options);
+
+	if (link)
+		g_ptr_array_add(witness->uprobes, link);
+	return link != NULL;
 }
 
 static int64_t event_id(const char *name)
@@ -63,8 +122,10 @@ static bool attach_syscall_side(struct witness *witness, bool leaving)
 		return false;
 	if (!through_perf)
 		return attach_helper(witness, raw);
-	return keep(witness, attach_through_perf(program, event_id(leaving ? "raw_syscalls:sys_exit"
-	                                                                   : "raw_syscalls:sys_enter")));
+	return keep(
+		witness,
+		attach_through_perf(
+			program, event_id(leaving ? "raw_syscalls:sys_exit" : "raw_syscalls:sys_enter"), 0));
 }
 
 /* syscalls:* are no tracepoints of their own. No file gives their numbers, so BPF reads them. */
@@ -83,40 +144,71 @@ static bool attach_by_number(struct witness *witness, struct event_facts *event,
 		witness->slots[side].misses_address = 0;
 		return false;
 	}
-	witness->skeleton->bss->syscall_slots[leaving][number] = slot;
+	witness->skeleton->bss->syscall_slots[leaving][number] =
+		slot | (event->filter ? SYSCALL_FILTERED : 0);
 	event->shared_program = (int64_t)side;
 	return true;
 }
 
-/* A dynamic event may have the name of a tracepoint that it has nothing to do with. */
-static bool is_dynamic(const char *dynamic_events, const char *name)
+static void describe_slot(struct slot *slot, const struct event_facts *event, uint32_t first_step)
 {
-	g_autofree char *path = g_strdelimit(g_strdup(name), ":", '/');
-	g_autofree char *definition = g_strdup_printf(":%s ", path);
+	slot->first_step = first_step;
+	slot->scope_rule = scope_rule(event->name);
+	slot->on_syscall = is_on_syscall(event);
+	if (slot->scope_rule == SCOPE_CURRENT)
+		return;
 
-	return dynamic_events && strstr(dynamic_events, definition);
+	g_autoptr(GArray) fields = event_fields(event->format, NULL);
+	const char *name = slot->scope_rule == SCOPE_SWITCH ? "next_pid" : "pid";
+	const struct event_field *field = find_field(fields, name, strlen(name));
+
+	slot->other_pid_offset = field ? field->offset : 0;
 }
 
-bool attach_witness(struct witness *witness, bool follow_children, GError **error)
+static bool attach_event(struct witness *witness, struct event_facts *event, size_t slot)
+{
+	switch (method_of(event)) {
+	case BY_SYSCALL_NUMBER:
+		return attach_by_number(witness, event, slot);
+	case BY_KPROBE:
+		event->shared_program = SLOT_KPROBE;
+		return attach_shared(witness, witness->skeleton->progs.count_kprobe, SLOT_KPROBE, event->id,
+		                     slot);
+	case BY_UPROBE:
+		return attach_uprobe(witness, event, slot);
+	default:
+		return attach_tracepoint(witness, event, slot);
+	}
+}
+
+bool attach_witness(struct witness *witness, GError **error)
 {
 	struct witness_bpf *skeleton = witness->skeleton;
-	g_autofree char *dynamic_events = tracefs_read(NULL, "dynamic_events");
+	bool attached = attach_helper(witness, skeleton->progs.follow_switch) &&
+	                attach_helper(witness, skeleton->progs.name_exiting) &&
+	                attach_helper(witness, skeleton->progs.follow_fork) &&
+	                attach_helper(witness, skeleton->progs.follow_free);
 
-	if (!attach_helper(witness, skeleton->progs.follow_switch) ||
-	    !attach_helper(witness, skeleton->progs.name_exiting) ||
-	    !attach_helper(witness, skeleton->progs.follow_fork) ||
-	    !attach_helper(witness, skeleton->progs.follow_free))
-		return fail_bpf(error, "cannot attach to the scheduler's tracepoints");
-	for (size_t i = 0; i < length(witness->events); i++) {
+	for (size_t i = 0; attached && i < length(witness->events); i++) {
 		struct event_facts *event = AT(witness->events, struct event_facts, i);
 		size_t slot = FIRST_EVENT_SLOT + i;
 
-		if (is_dynamic(dynamic_events, event->name))
-			event->unwitnessed = g_strdup("it is no static tracepoint");
-		else if (!(g_str_has_prefix(event->name, "syscalls:") ? attach_by_number(witness, event, slot)
-		                                                      : attach_raw(witness, event, slot)))
+		describe_slot(&witness->slots[slot], event, *AT(witness->first_steps, uint32_t, i));
+		witness->slots[slot].first_late_step = *AT(witness->first_late_steps, uint32_t, i);
+		if (method_of(event) == BY_NOTHING)
+			event->unwitnessed = g_strdup(
+				"of dynamic events, only a kprobe or uprobe with one site can be counted");
+		else if (!attach_event(witness, event, slot))
 			event->unwitnessed =
 				g_strdup_printf("BPF cannot attach to it (%s)", g_strerror(errno));
 	}
-	return true;
+	/* Last, as ftrace's own is. */
+	return (attached && attach_helper(witness, skeleton->progs.follow_waking)) ||
+	       fail_bpf(error, "cannot attach to the scheduler's tracepoints");
+}
+
+/* If it fails, the firings that wait for it stay undecided. */
+void attach_after_ftrace(struct witness *witness)
+{
+	attach_helper(witness, witness->skeleton->progs.judge_late);
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -66,7 +65,7 @@ int clone_program(const struct bpf_program *program, const struct patch *patches
 }
 
 /* The perf event stays disabled: the program runs on every CPU regardless, and perf itself does no work. */
-int attach_through_perf(int program, int64_t event_id)
+int attach_through_perf(int program, int64_t event_id, uint64_t cookie)
 {
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_TRACEPOINT, .size = sizeof(attributes), .config = event_id, .disabled = 1
@@ -74,7 +73,9 @@ int attach_through_perf(int program, int64_t event_id)
 	auto_fd event =
 		(int)syscall(SYS_perf_event_open, &attributes, -1, sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
 
-	return event >= 0 && ioctl(event, PERF_EVENT_IOC_SET_BPF, program) == 0 ? g_steal_fd(&event) : -1;
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
+
+	return event < 0 ? -1 : bpf_link_create(program, event, BPF_PERF_EVENT, &options);
 }
 
 static size_t array_size(const struct bpf_map *map)

@@ -23,7 +23,7 @@ struct patch {
  */
 int clone_program(const struct bpf_program *program, const struct patch *patches, size_t patch_count);
 /* Attaches to a trace event through perf. Returns a descriptor or a negative number. */
-int attach_through_perf(int program, int64_t event_id);
+int attach_through_perf(int program, int64_t event_id, uint64_t cookie);
 
 void *map_array(const struct bpf_map *map);
 void unmap_array(const struct bpf_map *map, void *address);

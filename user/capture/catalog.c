@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/probes.h"
 #include "capture/tracefs.h"
 
 /* As in trace-cmd, a pattern without a system names systems and events alike. */
@@ -109,5 +110,18 @@ bool select_events(const GArray *selectors, GArray **events, GError **error)
 		if (chosen[i] && (!i || strcmp(names[i - 1], names[i]) != 0) &&
 		    !add_event(events, names[i], filters[i], error))
 			return false;
+	note_probe_definitions(*events);
 	return *events || fail(error, "-v leaves no event to record; put the events to keep before it");
+}
+
+bool select_events_where(bool (*wanted)(const char *name, void *context), void *context, GArray **events,
+                         GError **error)
+{
+	g_auto(GStrv) names = available_events();
+
+	for (char **name = names; *name; name++)
+		if (wanted(*name, context) && !add_event(events, *name, NULL, error))
+			return false;
+	note_probe_definitions(*events);
+	return true;
 }

@@ -135,6 +135,9 @@ void draw_edge(const struct edge_tools *tools, struct edge *edge)
 		for (size_t i = 0; i < count; i++) {
 			readings[i].settled = true;
 			readings[i].doubt = add_known(readings[i].doubt, doubt);
+			/* A uprobe is no tracepoint, and takes no part in settling. */
+			if (tools->witness->skeleton->rodata->watch_uprobes)
+				readings[i].doubt = add_known(readings[i].doubt, readings[i].parked);
 		}
 	}
 	for (size_t i = 0; i < count; i++)

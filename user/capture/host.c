@@ -2,11 +2,14 @@
 
 #include <linux/capability.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 #include <zlib.h>
+
+#define MOST_FILES 65536
 
 struct affinity {
 	cpu_set_t words[MOST_CPUS / CPU_SETSIZE];
@@ -65,6 +68,16 @@ bool pin_to_cpu(pid_t thread, int cpu)
 
 	CPU_SET_S(cpu, sizeof(mask), mask.words);
 	return sched_setaffinity(thread, sizeof(mask), mask.words) == 0;
+}
+
+void raise_file_limit(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0 &&
+	    (files.rlim_max >= MOST_FILES ||
+	     setrlimit(RLIMIT_NOFILE, &(struct rlimit){ MOST_FILES, MOST_FILES })))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 }
 
 bool host_has_tracing_capabilities(void)

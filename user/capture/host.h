@@ -17,6 +17,9 @@ struct cpu_set *host_housekeeping_cpus(void);
 bool set_affinity(pid_t thread, const struct cpu_set *cpus);
 bool pin_to_cpu(pid_t thread, int cpu);
 
+/* Each event takes two descriptors. */
+void raise_file_limit(void);
+
 bool host_has_tracing_capabilities(void);
 /* The kernel's tracing options, as CONFIG_X=y lines; NULL if it does not publish them. */
 char **host_kernel_config(void);

@@ -86,8 +86,9 @@ static void take_reading(const struct journal *journal, struct track *track, con
 			mark->counts[slot][counter] =
 				tally->total[counter] - (reading->settled ? tally->ahead[counter] : 0);
 		if (reading->settled)
-			mark->ahead +=
-				(int64_t)(tally->ahead[SEEN] + tally->ahead[MISSED] - tally->ahead[REJECTED]);
+			mark->ahead += (int64_t)(tally->ahead[SEEN] - tally->ahead[REJECTED] +
+			                         tally->ahead[journal->evidence->manifest.pids ? MISSED_WITHIN
+			                                                                       : MISSED]);
 		mark->wanted += tally->total[SEEN] - tally->total[REJECTED];
 	}
 	track->recorded = (int64_t)reading->ring.committed;
@@ -120,13 +121,18 @@ static void list_firings(const struct journal *journal, const struct track *trac
 			continue;
 		}
 
-		int64_t event = (int64_t)slot - FIRST_EVENT_SLOT, fired = gain[SEEN] + gain[MISSED];
-		bool judged = manifest->pids || AT(manifest->events, struct event_facts, event)->filter;
-		int64_t undecided = judged ? positive(fired - gain[PASSED] - gain[REJECTED]) : 0;
+		gain[PASSED] += gain[PASSED_LATE];
+		gain[REJECTED] += gain[REJECTED_LATE];
 
-		if (fired || gain[REJECTED])
+		int64_t event = (int64_t)slot - FIRST_EVENT_SLOT, fired = gain[SEEN] + gain[MISSED];
+		bool filtered = AT(manifest->events, struct event_facts, event)->filter;
+		int64_t excluded = gain[REJECTED] +
+		                   (manifest->pids && !filtered ? gain[MISSED] - gain[MISSED_WITHIN] : 0);
+		int64_t undecided = filtered ? positive(fired - gain[PASSED] - gain[REJECTED]) : 0;
+
+		if (fired || excluded)
 			*APPEND(checkpoint->firings, struct firings) =
-				(struct firings){ event, fired, gain[REJECTED], undecided, gain[MISSED] };
+				(struct firings){ event, fired, excluded, undecided, gain[MISSED] };
 	}
 }
 

@@ -20,9 +20,9 @@ struct plan {
 	struct cpu_set *cpu_mask;       /* or NULL */
 	GPtrArray *options;
 	GArray *pids; /* int64_t, in the recorder's PID namespace */
-	bool follow_command, follow_children;
+	bool follow_command;
 	char **command;
-	bool command_output_to_stderr;
+	bool json; /* so COMMAND writes to stderr in place of stdout */
 	uid_t owner;
 	gid_t group;
 };

@@ -3,9 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "capture/bpf.h"
@@ -13,10 +11,12 @@
 #include "capture/changes.h"
 #include "capture/drain.h"
 #include "capture/edge.h"
+#include "capture/filtering.h"
 #include "capture/host.h"
 #include "capture/instance.h"
 #include "capture/seal.h"
 #include "capture/setup.h"
+#include "capture/signals.h"
 #include "capture/workload.h"
 #include "evidence/store.h"
 
@@ -46,36 +46,12 @@ static bool in_mode(const struct recording *recording, const char *mode)
 	return strcmp(recording->plan->mode, mode) == 0;
 }
 
-/* From here on a signal is only a request to finish. SIGPIPE and SIGXFSZ become errors of the write. */
-static void catch_signals(struct recording *recording)
-{
-	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGCONT };
-	struct sigaction hangup;
-	sigset_t set;
-
-	sigemptyset(&set);
-	for (size_t i = 0; i < G_N_ELEMENTS(caught); i++)
-		sigaddset(&set, caught[i]);
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
-		sigdelset(&set, SIGHUP); /* nohup */
-	signal(SIGCHLD, SIG_DFL);
-	recording->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	sigaddset(&set, SIGPIPE);
-	sigaddset(&set, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &set, &recording->old_signals);
-}
-
 /* After the fork, so that COMMAND inherits none of it. The threads do. */
 static void promote_recorder(void)
 {
 	g_autofree struct cpu_set *housekeeping = host_housekeeping_cpus();
-	struct rlimit files;
 
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max = MAX(files.rlim_max, 32 * KB);
-		if (setrlimit(RLIMIT_NOFILE, &files) && getrlimit(RLIMIT_NOFILE, &files) == 0)
-			setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	}
+	raise_file_limit();
 	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
 	setpriority(PRIO_PROCESS, 0, RECORDER_NICE);
 	set_affinity(0, housekeeping);
@@ -93,7 +69,6 @@ static void begin_evidence(struct evidence *evidence, const struct plan *plan)
 	manifest->command =
 		(struct command_facts){ g_strdupv(plan->command), g_strdup(plan->user), UNKNOWN, UNKNOWN };
 	manifest->pids = plan->pids ? g_array_copy(plan->pids) : NULL;
-	manifest->follows_children = plan->follow_children;
 }
 
 static bool start_collectors(struct recording *recording, GError **error)
@@ -137,8 +112,10 @@ static bool prepare(struct recording *recording, GError **error)
 	 * witness's descriptors, one goes first whichever way the kernel closes them.
 	 */
 	recording->dead_mans_switch[0] = tracefs_open(instance, "free_buffer", O_WRONLY);
-	if (!probe_preemption(&preemption, error) || !configure_instance(instance, plan, evidence, error))
+	if (!probe_preemption(&preemption, error) || !configure_instance(instance, plan, evidence, error) ||
+	    !install_filters(instance, evidence->manifest.events, error))
 		return false;
+	evidence->manifest.dialect = probe_dialect(evidence->manifest.events, preemption.in_syscalls);
 	recording->witness = witness_start(instance, preemption, evidence, error);
 	if (!recording->witness || !enable_events(instance, evidence->manifest.events, error) ||
 	    !start_collectors(recording, error))
@@ -183,6 +160,7 @@ static bool open_window(struct recording *recording, GError **error)
 		set_streaming(recording, in_mode(recording, "stream"));
 	for (size_t i = 0; i < length(evidence->cpus); i++)
 		AT(evidence->cpus, struct cpu_facts, i)->stats_before = fences_stats(recording->fences, i);
+	witness_begin(recording->witness);
 	draw(recording, &evidence->start_edge, &evidence->manifest.start);
 	if (recording->streaming)
 		set_streaming(recording, in_mode(recording, "stream"));
@@ -196,18 +174,14 @@ static bool open_window(struct recording *recording, GError **error)
 }
 
 /* Returns why the window should end, or NULL. */
-static const char *read_signals(struct recording *recording)
+static const char *reason_to_end(struct recording *recording)
 {
-	struct signalfd_siginfo signal;
-	const char *reason = NULL;
+	unsigned news = read_signals(recording->signals);
+	const char *reason = news & TOLD_TO_STOP ? "signal" : NULL;
 
-	while (read(recording->signals, &signal, sizeof(signal)) == sizeof(signal)) {
-		if (signal.ssi_signo == SIGCONT)
-			add_change(&recording->evidence, fences_trace_clock(recording->fences),
-			           "the recorder", "stopped", NULL);
-		else if (signal.ssi_signo != SIGCHLD)
-			reason = "signal";
-	}
+	if (news & WAS_SUSPENDED)
+		add_change(&recording->evidence, fences_trace_clock(recording->fences), "the recorder",
+		           "stopped", NULL);
 	if (recording->plan->command &&
 	    workload_reap(&recording->workload, &recording->evidence.manifest.command))
 		return reason ?: "command";
@@ -232,7 +206,7 @@ static const char *wait_for_end(struct recording *recording)
 		if (waits[1].revents)
 			changes_note(&recording->changes, &recording->evidence,
 			             fences_trace_clock(recording->fences));
-		if (waits[0].revents && (reason = read_signals(recording)))
+		if (waits[0].revents && (reason = reason_to_end(recording)))
 			return reason;
 		if (waits[2].revents)
 			return "disk";
@@ -286,7 +260,7 @@ static void outlast_command(struct recording *recording)
 	recording->observer->notice(
 		"the disk is nearly full, so the capture has stopped; waiting for the command");
 	tracefs_write(recording->instance.tracefs, "events/enable", "0", NULL);
-	while (!read_signals(recording))
+	while (!reason_to_end(recording))
 		poll(&wait, 1, -1);
 }
 
@@ -347,10 +321,11 @@ bool record(const struct plan *plan, const struct record_observer *observer, str
 		                       .dead_mans_switch = { -1, -1 } };
 	bool done = bpf_ready(error) && tracefs_reach(error) && check_plan(plan, error) &&
 	            check_workload(plan, error) &&
-	            select_events(plan->selectors, &recording.evidence.manifest.events, error);
+	            select_events(plan->selectors, &recording.evidence.manifest.events, error) &&
+	            check_filters(recording.evidence.manifest.events, error);
 
 	if (done) {
-		catch_signals(&recording);
+		recording.signals = catch_signals(&recording.old_signals);
 		begin_evidence(&recording.evidence, plan);
 		done = bundle_create(bundle, plan->output, plan->owner, plan->group, error) &&
 		       capture(&recording, error);

@@ -179,6 +179,7 @@ static void describe_instance(struct tracefs_instance *instance, const struct pl
 	manifest->cpu_mask = tracefs_read_line(instance, "tracing_cpumask") ?: g_strdup("");
 	manifest->options = g_strsplit(options ?: "", "\n", 0);
 	manifest->overwrite = g_strv_contains((const char *const *)manifest->options, "overwrite");
+	manifest->follows_children = g_strv_contains((const char *const *)manifest->options, "event-fork");
 	manifest->page_size = subbuffer_kb == UNKNOWN ? sysconf(_SC_PAGESIZE) : subbuffer_kb * KB;
 	manifest->readers = g_strsplit(manifest->recorder, "\n", 1);
 

@@ -2,15 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
+
+#include "capture/filtering.h"
+#include "capture/scope.h"
+#include "filter/compile.h"
 
 #define MOST_CUTS 16384
 #define MOST_PARKED 4096
-
-static bool is_on_syscall(const char *name)
-{
-	return g_str_has_prefix(name, "syscalls:") || g_str_has_prefix(name, "raw_syscalls:");
-}
 
 static void set_constants(struct witness *witness, const struct evidence *evidence)
 {
@@ -18,10 +18,15 @@ static void set_constants(struct witness *witness, const struct evidence *eviden
 	bool any_syscall = false, any_other = false, any_masked = false;
 
 	EACH (struct event_facts, event, witness->events) {
-		event->on_syscall = is_on_syscall(event->name);
-		event->preemptible = witness->preemption.anywhere && !event->on_syscall;
-		any_syscall |= event->on_syscall;
-		any_other |= !event->on_syscall;
+		enum method method = method_of(event);
+		bool ordinary = method == BY_TRACEPOINT && !is_on_syscall(event);
+
+		event->can_park = is_on_syscall(event) || method == BY_UPROBE;
+		event->preemptible = witness->preemption.anywhere && ordinary;
+		any_syscall |= is_on_syscall(event);
+		any_other |= ordinary;
+		constants->watch_uprobes |= method == BY_UPROBE;
+		constants->filtered_syscalls |= method == BY_SYSCALL_NUMBER && event->filter;
 	}
 	EACH (struct cpu_facts, cpu, evidence->cpus)
 		any_masked |= cpu->masked;
@@ -32,15 +37,25 @@ static void set_constants(struct witness *witness, const struct evidence *eviden
 	constants->scoped = witness->scoped;
 }
 
-static void size_maps(struct witness *witness)
+static bool is_divisible(const struct witness *witness)
+{
+	const struct witness_bpf__rodata *constants = witness->skeleton->rodata;
+
+	return constants->preempting || constants->syscalls_sleep || constants->watch_uprobes;
+}
+
+static void size_maps(struct witness *witness, const struct filter_program *filters)
 {
 	struct witness_bpf *skeleton = witness->skeleton;
-	bool divisible = skeleton->rodata->preempting || skeleton->rodata->syscalls_sleep;
+	bool divisible = is_divisible(witness);
 
 	bpf_map__set_max_entries(skeleton->maps.tallies, witness->slot_count * witness->cpu_count);
 	bpf_map__set_max_entries(skeleton->maps.snapshots, witness->slot_count * witness->cpu_count);
 	bpf_map__set_max_entries(skeleton->maps.slots, witness->slot_count);
 	bpf_map__set_max_entries(skeleton->maps.cpus, witness->cpu_count);
+	bpf_map__set_max_entries(skeleton->maps.filter_steps, length(filters->steps));
+	bpf_map__set_max_entries(skeleton->maps.filter_tables, MAX(length(filters->tables), 1));
+	bpf_map__set_max_entries(skeleton->maps.deferrals, witness->defers ? MOST_PARKED : 1);
 	bpf_map__set_max_entries(skeleton->maps.names, NAME_SLOTS);
 	bpf_map__set_max_entries(skeleton->maps.scope_bits, witness->scoped ? PID_LIMIT / 64 : 1);
 	bpf_map__set_max_entries(skeleton->maps.crossings, divisible ? MOST_CUTS : 1);
@@ -53,17 +68,27 @@ static void size_maps(struct witness *witness)
 static void choose_programs(struct witness *witness, bool follow_children)
 {
 	struct witness_bpf *skeleton = witness->skeleton;
-	bool by_number = false, preempting = skeleton->rodata->preempting;
+	bool used[METHODS] = { false }, filtered_tracepoint = false,
+	     preempting = skeleton->rodata->preempting;
 
-	EACH (struct event_facts, event, witness->events)
-		by_number |= g_str_has_prefix(event->name, "syscalls:");
+	EACH (struct event_facts, event, witness->events) {
+		used[method_of(event)] = true;
+		filtered_tracepoint |= method_of(event) == BY_TRACEPOINT && event->filter;
+	}
+
+	bool by_number = used[BY_SYSCALL_NUMBER];
+
+	bpf_program__set_autoload(skeleton->progs.judge_tracepoint, filtered_tracepoint);
+	bpf_program__set_autoload(skeleton->progs.judge_late, witness->defers);
+	bpf_program__set_autoload(skeleton->progs.count_kprobe, used[BY_KPROBE]);
+	bpf_program__set_autoload(skeleton->progs.count_uprobe, used[BY_UPROBE]);
+	bpf_program__set_autoload(skeleton->progs.follow_waking, witness->scoped);
 	bpf_program__set_autoload(skeleton->progs.raw_sys_enter, by_number && !preempting);
 	bpf_program__set_autoload(skeleton->progs.raw_sys_exit, by_number && !preempting);
 	bpf_program__set_autoload(skeleton->progs.perf_sys_enter, by_number && preempting);
 	bpf_program__set_autoload(skeleton->progs.perf_sys_exit, by_number && preempting);
 	bpf_program__set_autoload(skeleton->progs.find_preempt_count, preempting);
-	bpf_program__set_autoload(skeleton->progs.follow_switch,
-	                          preempting || skeleton->rodata->syscalls_sleep || witness->scoped);
+	bpf_program__set_autoload(skeleton->progs.follow_switch, is_divisible(witness) || witness->scoped);
 	bpf_program__set_autoload(skeleton->progs.follow_fork, follow_children);
 	bpf_program__set_autoload(skeleton->progs.follow_free, follow_children);
 }
@@ -83,11 +108,20 @@ static bool map_arrays(struct witness *witness)
 	       witness->names && witness->scope_bits;
 }
 
+static bool fill_array(const struct bpf_map *map, const GArray *items)
+{
+	void *array = map_array(map);
+
+	if (array && items)
+		memcpy(array, items->data, (size_t)items->len * bpf_map__value_size(map));
+	unmap_array(map, array);
+	return array != NULL;
+}
+
 static bool find_kernel_objects(struct witness *witness, struct tracefs_instance *instance,
                                 const struct evidence *evidence)
 {
-	g_autofree char *file = cpu_file(AT(evidence->cpus, struct cpu_facts, 0)->cpu, "stats");
-	auto_fd stats = tracefs_open(instance, file, O_RDONLY);
+	auto_fd stats = tracefs_open(instance, "per_cpu/cpu0/stats", O_RDONLY);
 	bool found = stats >= 0 && ask(witness, ASK_INSTANCE, stats, 0) == 0;
 
 	for (size_t cpu = 0; found && cpu < witness->cpu_count; cpu++)
@@ -100,7 +134,7 @@ static bool find_kernel_objects(struct witness *witness, struct tracefs_instance
 	return found;
 }
 
-static void visit_tasks(const struct witness *witness)
+void visit_tasks(const struct witness *witness)
 {
 	struct bpf_link *link = bpf_program__attach_iter(witness->skeleton->progs.visit_tasks, NULL);
 	auto_fd iterator = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
@@ -111,38 +145,46 @@ static void visit_tasks(const struct witness *witness)
 	bpf_link__destroy(link);
 }
 
-static bool list_scope(struct witness *witness, GArray *pids, GError **error)
+static void compile_filters(struct witness *witness, struct filter_program *filters)
 {
-	EACH (int64_t, pid, pids) {
-		witness->skeleton->bss->namespace_pid = *pid;
-		witness->skeleton->bss->global_pid = 0;
-		visit_tasks(witness);
-		if (*pid && !witness->skeleton->bss->global_pid)
-			return fail(error, "no task has the PID %" PRId64 "; give -P one that is running",
-			            *pid);
-		*pid = *pid ? witness->skeleton->bss->global_pid : 0;
-		witness->scope_bits[*pid / 64] |= UINT64_C(1) << (*pid % 64);
+	bool probes_fault = filters->dialect.probes_fault;
+
+	EACH (struct event_facts, event, witness->events) {
+		bool may_defer = probes_fault && method_of(event) == BY_SYSCALL_NUMBER && event->filter &&
+		                 strstr(event->filter, ".ustring");
+
+		filters->dialect.probes_fault = may_defer;
+		*APPEND(witness->first_steps, uint32_t) = compile_event_filter(filters, event);
+		filters->dialect.probes_fault = false;
+		*APPEND(witness->first_late_steps, uint32_t) =
+			may_defer ? compile_event_filter(filters, event) : 0;
+		witness->defers |= may_defer;
 	}
-	return true;
 }
 
 static bool load(struct witness *witness, struct tracefs_instance *instance, struct evidence *evidence,
                  GError **error)
 {
 	struct manifest *manifest = &evidence->manifest;
+	auto_program filters = filter_program_new(manifest->dialect, find_kernel_function);
 
+	compile_filters(witness, &filters);
 	witness->skeleton = witness_bpf__open();
 	if (!witness->skeleton)
 		return fail_bpf(error, "cannot open the BPF programs");
 	set_constants(witness, evidence);
-	size_maps(witness);
-	choose_programs(witness, manifest->follows_children);
-	if (witness_bpf__load(witness->skeleton) || !map_arrays(witness))
+	size_maps(witness, &filters);
+	choose_programs(witness, witness->scoped && manifest->follows_children);
+	if (witness_bpf__load(witness->skeleton) || !map_arrays(witness) ||
+	    !fill_array(witness->skeleton->maps.filter_steps, filters.steps) ||
+	    !fill_array(witness->skeleton->maps.filter_tables, filters.tables))
 		return fail_bpf(error, "cannot load the BPF programs");
 	if (!find_kernel_objects(witness, instance, evidence))
 		return fail_bpf(error, "BPF cannot find the instance's ring");
-	return list_scope(witness, manifest->pids, error) &&
-	       attach_witness(witness, manifest->follows_children, error);
+	if (!scope_begin(witness, instance, manifest->pids, error) || !attach_witness(witness, error))
+		return false;
+	scope_catch_up(witness, instance);
+	return true;
 }
 
 struct witness *witness_start(struct tracefs_instance *instance, struct preemption preemption,
@@ -152,6 +194,7 @@ struct witness *witness_start(struct tracefs_instance *instance, struct preempti
 
 	*witness = (struct witness){
 		.preemption = preemption,
+		.uprobes = g_ptr_array_new(),
 		.events = evidence->manifest.events,
 		.slot_count = FIRST_EVENT_SLOT + length(evidence->manifest.events),
 		.cpu_count = libbpf_num_possible_cpus(),
@@ -168,7 +211,14 @@ void witness_stop(struct witness *witness)
 
 	for (size_t i = length(witness->descriptors); i-- > 0;)
 		close(*AT(witness->descriptors, int, i));
+	for (size_t i = 0; i < witness->uprobes->len; i++)
+		bpf_link__destroy(witness->uprobes->pdata[i]);
+	g_ptr_array_unref(witness->uprobes);
 	g_clear_pointer(&witness->descriptors, g_array_unref);
+	g_clear_pointer(&witness->first_steps, g_array_unref);
+	g_clear_pointer(&witness->first_late_steps, g_array_unref);
+	g_clear_pointer(&witness->profiles, g_array_unref);
+	g_clear_pointer(&witness->first_totals, g_array_unref);
 	if (skeleton) {
 		unmap_array(skeleton->maps.tallies, witness->tallies);
 		unmap_array(skeleton->maps.snapshots, witness->snapshots);
@@ -180,44 +230,4 @@ void witness_stop(struct witness *witness)
 	}
 	witness_bpf__destroy(skeleton);
 	g_free(witness);
-}
-
-int64_t witness_own_pid(const struct witness *witness)
-{
-	return ask(witness, ASK_OWN_PID, 0, 0);
-}
-
-char *witness_task_names(const struct witness *witness)
-{
-	GString *lines = g_string_new("");
-
-	visit_tasks(witness);
-	for (const struct task_name *name = witness->names; name < witness->names + NAME_SLOTS; name++) {
-		g_autofree char *comm = name->pid ? g_strndup(name->comm, sizeof(name->comm)) : NULL;
-
-		/* Readers stop at a line with no name, and a newline in a name would forge a line. */
-		for (char *at = comm; at && *at; at++)
-			*at = g_ascii_iscntrl(*at) ? '?' : *at;
-		if (comm && *g_strchug(comm))
-			g_string_append_printf(lines, "%llu %s\n", name->pid, comm);
-	}
-	return g_string_free(lines, false);
-}
-
-void witness_conclude(const struct witness *witness, struct evidence *evidence)
-{
-	for (size_t index = 0; index < witness->cpu_count; index++) {
-		struct cpu_facts *cpu = evidence_cpu(evidence, (int64_t)index);
-
-		for (size_t slot = FIRST_EVENT_SLOT; !cpu && slot < witness->slot_count; slot++)
-			evidence->uncovered_firings +=
-				(int64_t)witness->tallies[index * witness->slot_count + slot].total[SEEN];
-		if (cpu) {
-			cpu->strays = (int64_t)witness->cpus[index].strays;
-			cpu->crossings = (int64_t)witness->cpus[index].crossings;
-		}
-	}
-	for (size_t i = 0; witness->skeleton->rodata->watch_crossings && i < length(witness->events); i++)
-		AT(witness->events, struct event_facts, i)->preemptible &=
-			witness->slots[FIRST_EVENT_SLOT + i].preemptible != 0;
 }

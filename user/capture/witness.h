@@ -21,5 +21,16 @@ void witness_stop(struct witness *witness);
 int64_t witness_own_pid(const struct witness *witness);
 /* "pid name" lines, for the tasks that live or have exited since the start. */
 char *witness_task_names(const struct witness *witness);
+
+struct totals {
+	int64_t fired, passed, undecided;
+	int64_t blind; /* firings that a shared program missed, which may be of this event */
+};
+
+/* One for each event, over all CPUs, with no fence. */
+GArray *witness_totals(const struct witness *witness);
+
+/* Call it once ftrace has enabled the events, just before the window opens. */
+void witness_begin(struct witness *witness);
 /* Notes what only the whole capture shows: migrations, and firings on CPUs that the evidence lacks. */
 void witness_conclude(const struct witness *witness, struct evidence *evidence);

@@ -1,8 +1,9 @@
-/* The loaded BPF programs and their maps. Only witness.c, attach.c and the fence see inside. */
+/* The loaded BPF programs and their maps, for the files that set them up and read them. */
 #pragma once
 
 #include "capture/bpf.h"
 #include "capture/witness.h"
+#include "filter_program.h"
 #include "shared.h"
 #include "witness.skel.h"
 
@@ -11,8 +12,10 @@ struct witness {
 	struct preemption preemption;
 	GArray *events;
 	GArray *descriptors; /* programs and links, in the order of attachment */
+	GPtrArray *uprobes;  /* struct bpf_link */
+	GArray *first_steps, *first_late_steps, *profiles, *first_totals;
 	size_t slot_count, cpu_count;
-	bool scoped;
+	bool scoped, defers;
 
 	struct tally *tallies, *snapshots;
 	struct slot *slots;
@@ -27,4 +30,18 @@ static inline int ask(const struct witness *witness, enum question question, int
 	return run_program(witness->skeleton->progs.ask, question, fd, index);
 }
 
-bool attach_witness(struct witness *witness, bool follow_children, GError **error);
+/* How an event is counted. */
+enum method {
+	BY_TRACEPOINT,
+	BY_SYSCALL_NUMBER,
+	BY_KPROBE,
+	BY_UPROBE,
+	BY_NOTHING,
+	METHODS
+};
+
+enum method method_of(const struct event_facts *event);
+bool is_on_syscall(const struct event_facts *event);
+bool attach_witness(struct witness *witness, GError **error);
+void attach_after_ftrace(struct witness *witness);
+void visit_tasks(const struct witness *witness);

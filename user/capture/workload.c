@@ -60,8 +60,8 @@ static bool pass_marker(struct tracefs_instance *instance)
 static _Noreturn void run_child(int gate, const struct plan *plan, struct tracefs_instance *instance,
                                 const sigset_t *signals)
 {
-	bool ready = pass_marker(instance) && (!plan->user || become(find_user(plan->user))) &&
-	             (!plan->command_output_to_stderr || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0);
+	bool ready = (!instance || pass_marker(instance)) && (!plan->user || become(find_user(plan->user))) &&
+	             (!plan->json || dup2(STDERR_FILENO, STDOUT_FILENO) >= 0);
 	int cause = errno;
 	char go;
 

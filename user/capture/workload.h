@@ -13,7 +13,7 @@ struct workload {
 };
 
 bool check_workload(const struct plan *plan, GError **error);
-/* The child gets `signals` as its signal mask. */
+/* The child gets `signals` as its signal mask, and the marker of `instance` if there is one. */
 bool workload_fork(struct workload *workload, const struct plan *plan, struct tracefs_instance *instance,
                    const sigset_t *signals, GError **error);
 bool workload_release(struct workload *workload, const char *name, GError **error);

@@ -14,6 +14,7 @@ enum exit_status {
 
 enum exit_status run_record(int argc, char **argv);
 enum exit_status run_check(int argc, char **argv);
+enum exit_status run_filters(int argc, char **argv);
 enum exit_status run_doctor(int argc, char **argv);
 
 /* Keys of options that have no letter. */

@@ -15,6 +15,7 @@ static const struct command {
 } commands[] = {
 	{ "record", run_record, "Take a trace and prove it complete, or say exactly what is missing" },
 	{ "check", run_check, "Can this stored trace be trusted, and where?" },
+	{ "filters", run_filters, "Do these filters do what their author meant?" },
 	{ "doctor", run_doctor, "What can this kernel do, and what has been left behind?" },
 };
 

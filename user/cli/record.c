@@ -4,43 +4,35 @@
 
 #include "capture/instance.h"
 #include "capture/record.h"
-#include "cli/cli.h"
+#include "cli/plan_options.h"
 
 #define QUIET_NS NS_PER_S
 #define LOG_EVERY_NS (10 * NS_PER_S)
 #define LIVE_EVERY_NS (NS_PER_S / 2)
 
+#define LARGEST_PID (4 * MB)
+
 enum {
-	OPTION_MODE = OPTION_FIRST_OWN,
-	OPTION_DURATION,
-	OPTION_USER
+	OPTION_MODE = OPTION_AFTER_PLAN
 };
 
 static const struct argp_option options[] = {
-	{ NULL, 0, NULL, 0, "What to record:", 1 },
-	{ "event", 'e', "EVENT", 0, "A system, an event, system:event, a glob, or all" },
-	{ "exclude", 'v', NULL, 0, "Leave out the events named after this" },
+	{ NULL, 0, NULL, 0, "Scope:", 1 },
+	{ "pid", 'P', "PID[,PID...]", 0, "Record only these threads" },
+	{ "command-only", 'F', NULL, 0, "Record only COMMAND" },
+	{ "children", 'c', NULL, 0, "With -P or -F: also the threads and processes that they start" },
 	{ "cpumask", 'M', "HEX", 0, "Record only these CPUs" },
-	{ "stacktrace", 'T', NULL, 0, "Add a kernel stack trace to each event" },
-	{ NULL, 0, NULL, 0, "How:", 2 },
+	{ NULL, 0, NULL, 0, "The ring:", 2 },
 	{ "mode", OPTION_MODE, "MODE", 0,
 	  "stream (default) drains while recording; overwrite keeps the newest records; discard keeps the "
 	  "oldest" },
 	{ "buffer-size", 'b', "KB", 0, "Ring size for each CPU (default: up to 8192)" },
 	{ "clock", 'C', "CLOCK", 0, "Trace clock (default: mono)" },
 	{ "option", 'O', "OPTION", 0, "Set a tracefs option, or clear it with noOPTION" },
+	{ "stacktrace", 'T', NULL, 0, "Add a kernel stack trace to each event" },
 	{ "instance", 'B', "NAME", 0, "Name of the tracefs instance to create" },
-	{ "duration", OPTION_DURATION, "TIME", 0, "Stop after 500ms, 10s, 2m, ..., ending COMMAND too" },
-	{ "user", OPTION_USER, "USER", 0, "Run COMMAND as this user" },
-	{ NULL, 0, NULL, 0, "Output:", 3 },
 	{ "output", 'o', "DIR", 0, "The bundle to write (default: named by date and time)" },
-	JSON_OPTION,
 	{ 0 },
-};
-
-struct request {
-	struct plan plan;
-	bool excluding;
 };
 
 static int64_t checked_number(const struct argp_state *state, const char *flag, const char *text,
@@ -64,6 +56,14 @@ static void parse_mask(const struct argp_state *state, struct plan *plan, const 
 		refuse(state, "-M takes a mask in hexadecimal, such as 2 for CPU 1, not \"%s\"", text);
 }
 
+static void parse_pids(const struct argp_state *state, struct plan *plan, const char *text)
+{
+	g_auto(GStrv) pids = g_strsplit(*text ? text : ",", ",", 0);
+
+	for (char **pid = pids; *pid; pid++)
+		*APPEND(plan->pids, int64_t) = checked_number(state, "-P", *pid, 0, LARGEST_PID - 1);
+}
+
 static void check_request(const struct argp_state *state, const struct plan *plan)
 {
 	if (!plan->selectors)
@@ -73,24 +73,32 @@ static void check_request(const struct argp_state *state, const struct plan *pla
 	if (plan->instance && !instance_name_is_valid(plan->instance))
 		refuse(state, "-B takes up to 64 letters, digits, dots, dashes and underscores, not \"%s\"",
 		       plan->instance);
-	if (plan->user && !plan->command)
-		refuse(state, "--user applies to COMMAND; give one after --");
+	if (plan->follow_command && !plan->command)
+		refuse(state, "-F applies to COMMAND; give one after --");
+	if (!plan->pids && !plan->follow_command &&
+	    g_ptr_array_find_with_equal_func(plan->options, "event-fork", g_str_equal, NULL))
+		refuse(state, "-c follows the children of -P or -F; give one of those too");
 	if (plan->output && !*plan->output)
 		refuse(state, "-o takes the name of a folder, and got an empty one");
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-	struct request *request = state->input;
+	struct plan_request *request = state->input;
 	struct plan *plan = &request->plan;
 
 	switch (key) {
-	case 'e':
-		*APPEND(plan->selectors, struct selector) =
-			(struct selector){ argument, NULL, request->excluding };
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = request;
 		break;
-	case 'v':
-		request->excluding = true;
+	case 'P':
+		parse_pids(state, plan, argument);
+		break;
+	case 'F':
+		plan->follow_command = true;
+		break;
+	case 'c':
+		g_ptr_array_add(plan->options, "event-fork");
 		break;
 	case 'M':
 		parse_mask(state, plan, argument);
@@ -115,21 +123,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		break;
 	case OPTION_MODE:
 		plan->mode = argument;
-		break;
-	case OPTION_DURATION:
-		if (!parse_duration(argument, &plan->duration_ns))
-			refuse(state, "--duration takes a time such as 500ms, 10s or 2m, not \"%s\"",
-			       argument);
-		break;
-	case OPTION_USER:
-		plan->user = argument;
-		break;
-	case OPTION_JSON:
-		plan->command_output_to_stderr = true;
-		break;
-	case ARGP_KEY_ARG:
-		plan->command = &state->argv[state->next - 1];
-		state->next = state->argc;
 		break;
 	case ARGP_KEY_END:
 		check_request(state, plan);
@@ -207,15 +200,15 @@ enum exit_status run_record(int argc, char **argv)
 	const struct argp parser = {
 		options, parse_option, "-e EVENT... [-- COMMAND...]",
 		"Take a trace and prove it complete, or say exactly what is missing. Without COMMAND "
-		"or --duration it records until Ctrl-C."
+		"or --duration it records until Ctrl-C.",
+		(const struct argp_child[]){ { &plan_parser }, { 0 } }
 	};
 	const struct record_observer observer = { announce, show_progress, give_notice };
-	g_autoptr(GPtrArray) tracefs_options = g_ptr_array_new();
-	struct request request = { .plan = { .mode = "stream",
-		                             .clock = "mono",
-		                             .options = tracefs_options,
-		                             .owner = sudo_id("SUDO_UID", getuid()),
-		                             .group = sudo_id("SUDO_GID", getgid()) } };
+	auto_plan_request request = { .plan = { .mode = "stream",
+		                                .clock = "mono",
+		                                .options = g_ptr_array_new(),
+		                                .owner = sudo_id("SUDO_UID", getuid()),
+		                                .group = sudo_id("SUDO_GID", getgid()) } };
 	struct plan *plan = &request.plan;
 
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &request);
@@ -230,8 +223,5 @@ enum exit_status run_record(int argc, char **argv)
 	bool recorded = record(plan, &observer, &bundle, &error);
 
 	erase_progress();
-	g_clear_pointer(&plan->selectors, g_array_unref);
-	g_clear_pointer(&plan->pids, g_array_unref);
-	g_free(plan->cpu_mask);
-	return recorded ? report_on(&bundle, NULL, NULL, plan->command_output_to_stderr) : complain(error);
+	return recorded ? report_on(&bundle, NULL, NULL, plan->json) : complain(error);
 }

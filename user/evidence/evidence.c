@@ -6,8 +6,14 @@
 #define T struct event_facts
 static const struct shape event_shape = SHAPE(T,
 	FIELD(T, name, TEXT), FIELD(T, id, COUNT), FIELD(T, format, TEXT), FIELD(T, filter, MAYBE_TEXT),
-	FIELD(T, unwitnessed, MAYBE_TEXT), FIELD(T, on_syscall, BOOL), FIELD(T, preemptible, BOOL),
-	FIELD(T, shared_program, MAYBE_COUNT));
+	FIELD(T, unwitnessed, MAYBE_TEXT), FIELD(T, can_park, BOOL), FIELD(T, preemptible, BOOL),
+	FIELD(T, shared_program, MAYBE_COUNT), FIELD(T, probe, MAYBE_TEXT), FIELD(T, probe_misses, COUNT));
+#undef T
+#define T struct filter_dialect
+static const struct shape dialect_shape = SHAPE(T,
+	FIELD(T, cpu_count, COUNT), FIELD(T, digit_starts_literal, BOOL), FIELD(T, suffix_ends_array, BOOL),
+	FIELD(T, large_cpu_fails, BOOL), FIELD(T, stale_strings, BOOL),
+	FIELD(T, probes_fault, BOOL));
 #undef T
 #define T struct clock_reading
 static const struct shape clock_shape = SHAPE(T,
@@ -30,7 +36,7 @@ const struct shape manifest_shape = SHAPE(T,
 	FIELD(T, options, TEXTS), FIELD(T, page_size, COUNT), FIELD(T, pids, COUNTS),
 	FIELD(T, follows_children, BOOL), NESTED(T, events, OBJECTS, event_shape), FIELD(T, readers, TEXTS),
 	NESTED(T, start, OBJECT, clock_shape), NESTED(T, end, OBJECT, clock_shape),
-	NESTED(T, command, OBJECT, command_shape));
+	NESTED(T, command, OBJECT, command_shape), NESTED(T, dialect, OBJECT, dialect_shape));
 #undef T
 #define T struct ring_counts
 static const struct shape ring_shape = SHAPE(T,
@@ -138,6 +144,8 @@ bool evidence_validate(const struct evidence *evidence, GError **error)
 
 	if (page_size < KB || page_size > 8 * MB || (page_size & (page_size - 1)))
 		return fail(error, "the page size is impossible");
+	if (evidence->manifest.dialect.cpu_count > MOST_CPUS)
+		return fail(error, "it has more than %d CPUs", MOST_CPUS);
 	if (!length(evidence->cpus) || !length(evidence->manifest.events))
 		return fail(error, "it lists no CPU or no event");
 	EACH (struct event_facts, event, evidence->manifest.events)

@@ -11,11 +11,23 @@ struct event_facts {
 	int64_t id;
 	char *format;
 	char *filter;
+	char *probe;            /* a dynamic event's definition */
+	int64_t probe_misses;   /* hits that the kernel gave to neither ftrace nor the witness */
 	char *unwitnessed;      /* why BPF could not count it */
-	bool on_syscall;        /* fires from sys_enter or sys_exit */
+	bool can_park;          /* checkpoint.parked counts the tasks between its count and its record */
 	bool preemptible;       /* a task could be preempted between its count and its record */
 	int64_t shared_program; /* indexes checkpoint.blind if one program counts it with others; else UNKNOWN
 	                         */
+};
+
+/* How the recording kernel reads a filter, where kernels differ. */
+struct filter_dialect {
+	int64_t cpu_count;
+	bool digit_starts_literal; /* a glob that begins with a digit is no glob */
+	bool suffix_ends_array;    /* "*x" is matched at the end of an array, not of the text in it */
+	bool large_cpu_fails;      /* a number that is no CPU fails even != CPUS{} */
+	bool stale_strings;        /* a string that cannot be read is taken to be the last one that could */
+	bool probes_fault;         /* a system call's probe may fault the user's string in */
 };
 
 struct clock_reading {
@@ -46,6 +58,7 @@ struct manifest {
 	int64_t page_size;
 	GArray *pids;   /* the PID scope */
 	GArray *events; /* struct event_facts */
+	struct filter_dialect dialect;
 	char **readers;
 	struct clock_reading start, end;
 	struct command_facts command;
@@ -65,13 +78,13 @@ struct firings {
 	int64_t skipped;   /* of those, the ones that the kernel counted in place of the witness */
 };
 
-#define SHARED_PROGRAMS 3
+#define SHARED_PROGRAMS 4
 
 /* One CPU's counters at one instant. Its records up to `time` came before that instant. */
 struct checkpoint {
 	int64_t cpu, time;
 	int64_t doubt;  /* at most this many firings may be on the wrong side; UNKNOWN if there is no bound */
-	int64_t parked; /* the same, for system call events only */
+	int64_t parked; /* the same, for the events that can park only */
 	bool settled;   /* firings of preemptible events are placed too, as at the window's edges */
 	int64_t ahead;  /* firings in the ring before `time` that a settled edge placed after it */
 	struct ring_counts ring;

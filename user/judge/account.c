@@ -250,7 +250,8 @@ void papers_draw_up(struct papers *papers, const struct evidence *evidence, cons
 	g_autofree struct cell *cells = g_new0(struct cell, length(evidence->manifest.events));
 	struct cell_sheet sheet = { .cells = cells };
 
-	*papers = (struct papers){ evidence, census, .clock_changed = evidence_clock_changed(evidence), .cleared = any_interference(evidence, CLEARS) };
+	*papers = (struct papers){ evidence, census, .clock_changed = evidence_clock_changed(evidence),
+		                   .cleared = any_interference(evidence, CLEARS) };
 	for (size_t i = 0; i < length(evidence->cpus); i++) {
 		struct account *account = APPEND(papers->accounts, struct account);
 

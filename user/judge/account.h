@@ -19,7 +19,7 @@ struct cell {
 	int64_t retained, selected, unwanted;
 
 	/* Set by reconcile. */
-	int64_t missing, surplus, uncertain;
+	int64_t missing, surplus, uncertain, left_open;
 	int64_t unproven; /* the part of missing that doubt at an edge could account for */
 };
 

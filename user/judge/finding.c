@@ -47,3 +47,14 @@ const char *severity_name(enum severity severity)
 {
 	return (const char *[]){ "error", "warning", "note" }[severity];
 }
+
+static int by_severity(const void *a, const void *b)
+{
+	return (int)((const struct finding *)a)->severity - (int)((const struct finding *)b)->severity;
+}
+
+void sort_findings(GArray *findings)
+{
+	if (findings)
+		g_array_sort(findings, by_severity);
+}

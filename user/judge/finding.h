@@ -20,6 +20,7 @@ struct finding *add_finding(GArray **findings, const char *code, enum severity s
                             ...) G_GNUC_PRINTF(4, 5);
 /* Returns the finding, so that calls nest. */
 struct finding *advise(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void sort_findings(GArray *findings);
 bool any_error(const GArray *findings);
 void findings_clear(GArray **findings);
 const char *severity_name(enum severity severity);

@@ -28,7 +28,8 @@ static enum verdict decide(const struct papers *papers, const struct report *rep
 {
 	const struct evidence *evidence = papers->evidence;
 	bool whole = evidence->finished && g_strcmp0(evidence->ended_by, "disk") != 0 &&
-	             !evidence->uncovered_firings && !evidence->trace_differs && !papers->cleared && rows_are_clean(report);
+	             !evidence->uncovered_firings && !evidence->trace_differs && !papers->cleared &&
+	             rows_are_clean(report);
 
 	/* Edited counts prove loss no more than they prove its absence. */
 	if (evidence->damage)

@@ -30,7 +30,9 @@ enum cause {
 struct row {
 	int64_t event, cpu;
 	int64_t fired, excluded, retained, missing, surplus, uncertain, moved;
-	int64_t skipped; /* of fired: counted by the kernel because it skipped the witness */
+	int64_t skipped;   /* of fired: counted by the kernel because it skipped the witness */
+	int64_t undecided; /* of fired: those that the filter could not be applied to */
+	int64_t unwanted;  /* of surplus: records that fail the filter */
 };
 
 struct event_count {

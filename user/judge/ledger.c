@@ -15,10 +15,12 @@ static void add_cell(struct row *row, const struct cell *cell, enum overlap span
 	row->missing += loss == INSIDE ? cell->missing : 0;
 	row->uncertain = add_known(row->uncertain, cell->uncertain);
 	row->uncertain = add_known(row->uncertain, loss == PARTLY_INSIDE ? cell->missing : 0);
+	row->undecided += cell->left_open;
 	if (span == INSIDE) {
 		row->fired += cell->fired;
 		row->surplus += cell->surplus;
 		row->skipped += cell->skipped;
+		row->unwanted += cell->unwanted;
 		row->excluded = add_known(row->excluded, cell->excluded);
 	} else {
 		row->uncertain = add_known(row->uncertain, cell->surplus);
@@ -114,6 +116,9 @@ void sum_up(const struct papers *papers, struct report *report)
 			row->cpu = cpu->cpu;
 			if (event->shared_program != UNKNOWN)
 				row->uncertain = add_known(row->uncertain, blind[event->shared_program]);
+			/* The kernel does not say on which CPU. */
+			if (account == AT(papers->accounts, struct account, 0))
+				row->uncertain = add_known(row->uncertain, event->probe_misses);
 			close_row(papers, event, row);
 			cpu->retained += row->retained;
 			if (in_full || !is_blank(row))

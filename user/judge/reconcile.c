@@ -27,7 +27,7 @@ static int64_t shortfall(const struct cell *cell)
 
 static enum divisibility divisibility(const struct event_facts *event)
 {
-	return event->preemptible ? DIVISIBLE : event->on_syscall ? DIVISIBLE_IF_PARKED : INDIVISIBLE;
+	return event->preemptible ? DIVISIBLE : event->can_park ? DIVISIBLE_IF_PARKED : INDIVISIBLE;
 }
 
 static struct span *next_in_stretch(struct span *span, enum divisibility kind)
@@ -159,6 +159,7 @@ static int64_t settle_undecided(struct group group, int64_t excess)
 
 		cell->excluded += open;
 		cell->uncertain += open;
+		cell->left_open = open;
 		cell->undecided = 0;
 		cell->surplus = cell->unwanted;
 		cell->span->doubtful |= open || cell->unwanted;

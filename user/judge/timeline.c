@@ -80,7 +80,7 @@ static bool can_vouch(const struct papers *papers)
 	const struct evidence *evidence = papers->evidence;
 
 	EACH (struct event_facts, event, evidence->manifest.events)
-		if (event->unwitnessed)
+		if (event->unwitnessed || event->probe_misses)
 			return false;
 	return !evidence->damage && !papers->clock_changed &&
 	       (!evidence->trace_differs || papers->census->cut_short);

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/text.h"
+#include "filter/apply.h"
 #include "trace/chunk.h"
 #include "trace/page.h"
 
@@ -18,6 +19,8 @@ struct scan {
 	struct census *census;
 	int event_of_type[MOST_EVENT_ID + 1];
 	uint8_t recorder_pids[(1 << PID_BITS) / 8];
+	struct filter_program filters;
+	uint32_t *first_steps; /* by event */
 	atomic_size_t next_cpu;
 	atomic_bool cut_short;
 };
@@ -51,7 +54,13 @@ static void scan_page(const struct scan *scan, struct census_taker *taker, const
 	while (page_next(&cursor, &record)) {
 		int event = scan->event_of_type[record_type(&record)];
 
-		if (!census_add(taker, event, record.time, cursor.next - record.entry))
+		bool selected = census_add(taker, event, record.time, cursor.next - record.entry);
+
+		if (event != NO_EVENT && scan->first_steps[event] != FILTER_ACCEPTS)
+			taker->counts[event].unwanted +=
+				apply_to_record(&scan->filters, scan->first_steps[event], record.data,
+			                        record.size, taker->facts->cpu) == FILTER_REJECTS;
+		if (!selected)
 			continue;
 		if (G_LIKELY(event != NO_EVENT))
 			own += is_recorder(scan, record_pid(&record));
@@ -108,9 +117,14 @@ void scan_trace(const struct dat_file *file, const struct evidence *evidence, st
 	scan->census = census;
 	for (size_t type = 0; type <= MOST_EVENT_ID; type++)
 		scan->event_of_type[type] = NO_EVENT;
-	for (size_t event = 0; event < length(evidence->manifest.events); event++)
-		scan->event_of_type[AT(evidence->manifest.events, struct event_facts, event)->id] =
-			(int)event;
+	scan->filters = filter_program_new(evidence->manifest.dialect, NULL);
+	scan->first_steps = g_new(uint32_t, length(evidence->manifest.events));
+	for (size_t i = 0; i < length(evidence->manifest.events); i++) {
+		const struct event_facts *event = AT(evidence->manifest.events, struct event_facts, i);
+
+		scan->event_of_type[event->id] = (int)i;
+		scan->first_steps[i] = compile_event_filter(&scan->filters, event);
+	}
 	EACH (int64_t, pid, evidence->recorder_pids)
 		if (*pid < 1 << PID_BITS)
 			scan->recorder_pids[*pid / 8] |= 1U << (*pid % 8);
@@ -121,4 +135,6 @@ void scan_trace(const struct dat_file *file, const struct evidence *evidence, st
 	for (size_t i = 0; i < helper_count; i++)
 		g_thread_join(helpers[i]);
 	census->cut_short = scan->cut_short;
+	filter_program_clear(&scan->filters);
+	g_free(scan->first_steps);
 }

@@ -1,0 +1,9 @@
+/* Gives ftrace and the witness the same PID list. */
+#pragma once
+
+#include "capture/witness_state.h"
+
+/* Before the witness attaches. The PIDs become those of the first namespace. */
+bool scope_begin(struct witness *witness, struct tracefs_instance *instance, GArray *pids, GError **error);
+/* After: takes in the children that ftrace followed meanwhile. */
+void scope_catch_up(struct witness *witness, struct tracefs_instance *instance);
