@@ -5,6 +5,7 @@
  *   record_address(subject)
  *   unreadable_result(subject, step)            what follows a text that cannot be read
  *   read_memory(subject, to, size, address, user), read_string(subject, to, size, address, user)
+ *   SEPARATE                                    the linkage of the large functions, which BPF verifies apart
  *   repeat(times, callback, context)            until the callback returns nonzero
  */
 #pragma once
@@ -12,6 +13,16 @@
 #include "filter_program.h"
 
 #define TEXT_PIECE 16
+
+/* Written so that the verifier sees the bound on the very register that is passed on. */
+static __always_inline __u64 at_most(__u64 size, __u64 most)
+{
+	asm volatile("" : "+r"(size));
+	if (size > most)
+		size = most;
+	asm volatile("" : "+r"(size));
+	return size;
+}
 
 struct text_match {
 	const struct subject *subject;
@@ -28,14 +39,21 @@ static long match_piece(__u32 index, struct text_match *match)
 	__u64 address = match->address + (__u64)index * TEXT_PIECE, left = match->length - index * TEXT_PIECE;
 	__u64 a = match->state[0], b = match->state[1], c = match->state[2], d = match->state[3];
 	__u64 size = left < TEXT_PIECE ? left : TEXT_PIECE;
-	unsigned i;
+	__u32 past_nul = match->past_nul, i;
 
 	if (match->pointed ? !read_string(match->subject, bytes, TEXT_PIECE + 1, address, match->user)
-	                   : !read_memory(match->subject, bytes, size, address, false)) {
+	                   : !read_memory(match->subject, bytes, at_most(size, TEXT_PIECE), address, false)) {
 		match->unreadable = true;
 		return 1;
 	}
-	for (i = 0; i < TEXT_PIECE && i < size && (bytes[i] || match->past_nul); i++) {
+	for (i = 0; i < TEXT_PIECE && i < size; i++) {
+		__u32 goes_on = bytes[i] | past_nul;
+
+		/* One branch, not two: the verifier follows every combination. */
+		asm volatile("" : "+r"(goes_on));
+		if (!goes_on)
+			break;
+
 		const __u64 *advance = table->advance[bytes[i]];
 
 		d = ((d << 1 | c >> 63) & advance[3]) | (d & table->repeat[3]);
@@ -120,18 +138,28 @@ static __always_inline bool follow_hops(const struct subject *subject, const str
 
 		*value = last && step->check == CHECK_TEXT ? address : 0;
 		if (!(last && step->check == CHECK_TEXT) &&
-		    (size > sizeof(*value) ||
-		     !read_memory(subject, value, size, address, step->user_hops >> i & 1)))
+		    !read_memory(subject, value, at_most(size, sizeof(*value)), address,
+		                 step->user_hops >> i & 1))
 			return false;
 	}
 	return true;
+}
+
+SEPARATE int check_with_table(const struct subject *subject, __u32 number, __u64 value)
+{
+	const struct filter_step *step = subject ? step_at(subject, number) : NULL;
+	const struct filter_table *table = step ? table_at(subject, step->table) : NULL;
+
+	if (!table)
+		return FILTER_UNDECIDED;
+	return step->check == CHECK_TEXT ? check_text(subject, step, table, value)
+	                                 : check_cpus(subject, step, table, value & step->width);
 }
 
 /* Returns the next step, or the result. */
 static __always_inline __u32 take_step(const struct subject *subject, __u32 number)
 {
 	const struct filter_step *step = step_at(subject, number);
-	const struct filter_table *table;
 	__u64 value = 0;
 	int outcome;
 
@@ -142,12 +170,8 @@ static __always_inline __u32 take_step(const struct subject *subject, __u32 numb
 		outcome = truth(((value - step->low) & step->width) <= step->span);
 	else if (step->check == CHECK_BITS)
 		outcome = truth(value & step->low);
-	else if (!(table = table_at(subject, step->table)))
-		return FILTER_UNDECIDED;
-	else if (step->check == CHECK_TEXT)
-		outcome = check_text(subject, step, table, value);
 	else
-		outcome = check_cpus(subject, step, table, value & step->width);
+		outcome = check_with_table(subject, number, value);
 	if (outcome == FILTER_UNDECIDED)
 		return unreadable_result(subject, step);
 	return outcome == FILTER_ACCEPTS ? step->next[FILTER_ACCEPTS] : step->next[FILTER_REJECTS];
@@ -166,12 +190,20 @@ static long take_next_step(__u32 index, struct filter_run *run)
 
 #define MOST_STEPS_IN_A_RUN 4096
 
+SEPARATE int take_later_steps(const struct subject *subject, __u32 number)
+{
+	struct filter_run run = { subject, number };
+
+	if (!subject)
+		return FILTER_UNDECIDED;
+	repeat(MOST_STEPS_IN_A_RUN, take_next_step, &run);
+	return (int)run.number;
+}
+
 /* Most filters end at their first step, which therefore costs no call. */
 static __always_inline __u32 run_filter(const struct subject *subject, __u32 first)
 {
-	struct filter_run run = { subject, first < FIRST_STEP ? first : take_step(subject, first) };
+	__u32 number = first < FIRST_STEP ? first : take_step(subject, first);
 
-	if (run.number >= FIRST_STEP)
-		repeat(MOST_STEPS_IN_A_RUN, take_next_step, &run);
-	return run.number;
+	return number < FIRST_STEP ? number : (__u32)take_later_steps(subject, number);
 }

@@ -9,8 +9,10 @@ SHARED_ARRAY(filter_tables, struct filter_table);
 
 struct subject {
 	__u64 record;
+	__u64 known_offset, known_value; /* a field that needs no helper to read */
 };
 
+#define SEPARATE __noinline
 #define step_at(subject, number) element(&filter_steps, number)
 #define table_at(subject, number) element(&filter_tables, number)
 #define record_address(subject) ((subject)->record)
@@ -37,6 +39,10 @@ static __always_inline bool read_base(const struct subject *subject, const struc
 {
 	switch (step->source) {
 	case FROM_RECORD:
+		if (subject->known_offset && step->offset == subject->known_offset) {
+			*value = subject->known_value;
+			return true;
+		}
 		return read_memory(subject, value, sizeof(*value), subject->record + step->offset, false);
 	case FROM_PID:
 		*value = current_pid();
@@ -55,9 +61,10 @@ static __always_inline bool read_base(const struct subject *subject, const struc
 
 #include "filter_machine.h"
 
-static __always_inline enum counter apply_filter(__u32 first_step, const void *record)
+#define SUBJECT(...) ((struct subject){ as_number(__VA_ARGS__) })
+
+static __always_inline enum counter apply_filter(__u32 first_step, const struct subject subject)
 {
-	const struct subject subject = { as_number(record) };
 	__u32 result = run_filter(&subject, first_step);
 
 	return result == FILTER_ACCEPTS ? PASSED : result == FILTER_REJECTS ? REJECTED : SEEN;

@@ -11,6 +11,7 @@
 /* Constants that the loader replaces in each event's copy of a program. */
 #define PATCH_SLOT 0x7ace5101
 #define PATCH_SCOPE_RULE 0x7ace5102
+#define PATCH_FIELD_OFFSET 0x7a8 /* in a load, which gets the offset and size of a field */
 
 enum scope_rule {
 	SCOPE_ELSEWHERE, /* another program applies it */

@@ -8,9 +8,11 @@
 
 /* Fixed before loading, so the verifier removes what a capture does not use. */
 const volatile __u32 slot_count = FIRST_EVENT_SLOT;
-const volatile bool preempting;      /* any tracepoint can be preempted between its probes */
-const volatile bool syscalls_sleep;  /* the system call tracepoints can be switched out there */
-const volatile bool watch_crossings; /* a preempted task could carry a firing over the CPU mask */
+const volatile bool preempting;          /* any tracepoint can be preempted between its probes */
+const volatile bool syscalls_sleep;      /* the system call tracepoints can be switched out there */
+const volatile bool watch_crossings;     /* a preempted task could carry a firing over the CPU mask */
+const volatile __u32 sole_filtered_slot; /* if one tracepoint has a filter; it saves a call for the cookie */
+const volatile __u16 first_field_offset; /* of the field that its filter tests first, or 0 */
 const volatile bool filtered_syscalls;
 const volatile bool watch_uprobes; /* a task can be switched out between a uprobe's consumers */
 const volatile bool scoped;        /* PID lists apply */

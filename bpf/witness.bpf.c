@@ -152,7 +152,7 @@ static __always_inline void count_syscall(__u32 entry, const void *record, enum 
 		firing.slot &= ~SYSCALL_FILTERED;
 		slot = element(&slots, firing.slot);
 		if (slot && firing.verdict != REJECTED)
-			firing.verdict = apply_filter(slot->first_step, record);
+			firing.verdict = apply_filter(slot->first_step, SUBJECT(record));
 	}
 
 	bool ahead = count(firing);
@@ -189,8 +189,9 @@ int judge_late(__u64 *arguments)
 	struct slot *slot = element(&slots, deferral->slot);
 
 	if (tally && slot && syscall_slot(false, arguments[1]) == (deferral->slot | SYSCALL_FILTERED)) {
-		enum counter verdict = apply_filter(slot->first_late_step,
-		                                    (__u64[]){ 0, arguments[1], SYSCALL_ARGUMENTS(regs) });
+		enum counter verdict =
+			apply_filter(slot->first_late_step,
+		                     SUBJECT((__u64[]){ 0, arguments[1], SYSCALL_ARGUMENTS(regs) }));
 
 		__sync_fetch_and_add(&tally->total[PASSED_LATE], verdict == PASSED);
 		__sync_fetch_and_add(&tally->total[REJECTED_LATE], verdict == REJECTED);
@@ -252,31 +253,36 @@ int perf_sys_exit(__u64 *record)
 	return 1;
 }
 
-static __always_inline enum counter judge_record(const struct slot *slot, const void *record)
+static __always_inline enum counter judge_record(const struct slot *slot, const struct subject subject)
 {
 	if (scoped) {
 		bool within = slot->scope_rule == SCOPE_SWITCH ? listed(current_pid()) : current_in_scope();
 
 		if (!within && slot->scope_rule != SCOPE_CURRENT)
-			within = listed(read_word((void *)(as_number(record) + slot->other_pid_offset)));
+			within = listed(read_word((void *)(subject.record + slot->other_pid_offset)));
 		if (!within)
 			return REJECTED;
 	}
-	return apply_filter(slot->first_step, record);
+	return apply_filter(slot->first_step, subject);
 }
 
 /* Only a perf-attached program sees an event's fields as a filter does. */
 SEC("tracepoint")
 int judge_tracepoint(void *record)
 {
-	__u32 slot_index = bpf_get_attach_cookie(record);
+	__u32 slot_index = sole_filtered_slot ?: bpf_get_attach_cookie(record);
 	struct slot *slot = element(&slots, slot_index);
 	struct tally *tally = tally_here(slot_index);
 
 	if (!slot || !tally)
 		return 1;
 
-	enum counter verdict = judge_record(slot, record);
+	struct subject subject = { as_number(record), first_field_offset };
+
+	if (first_field_offset)
+		subject.known_value = *(volatile __u64 *)(record + PATCH_FIELD_OFFSET);
+
+	enum counter verdict = judge_record(slot, subject);
 
 	if (slot->alone)
 		count((struct firing){ .slot = slot_index,
@@ -297,7 +303,7 @@ int count_kprobe(struct pt_regs *regs)
 	struct tally *tally = tally_here(slot_index);
 
 	if (slot && tally)
-		add_firing(tally->total, judge_record(slot, regs));
+		add_firing(tally->total, judge_record(slot, SUBJECT(regs)));
 	return 1;
 }
 
@@ -312,7 +318,7 @@ int count_uprobe(struct pt_regs *regs)
 	if (!slot || !tally)
 		return 0;
 
-	enum counter verdict = judge_record(slot, regs);
+	enum counter verdict = judge_record(slot, SUBJECT(regs));
 
 	__sync_fetch_and_add(&tally->total[SEEN], 1);
 	__sync_fetch_and_add(&tally->total[PASSED], verdict == PASSED);

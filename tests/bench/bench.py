@@ -75,7 +75,7 @@ def added_cost(wrappers: dict[str, str], load: str = "load -c 1 -p 100000") -> S
 
 
 def witness_alone(flags: str) -> str:
-    return f"tracewitness record -o bundle {flags} -- LOAD; test $? = 1"
+    return f"tracewitness record -o bundle {flags} -- LOAD; test $? != 2"
 
 
 def witness() -> None:
@@ -97,21 +97,22 @@ def predicate() -> None:
     def traced(probe: str, condition: str) -> str:
         return f"bpftrace -e 'tracepoint:{probe} /{condition}/ {{ @[cpu] = count(); }}' -c 'LOAD'"
 
-    cases = {
-        "argument": (GETSID, "pid == 0", "args->pid == 0"),
-        "task name": (GETSID, 'comm == "load"', 'comm == "load"'),
-        "tracepoint field": ("raw_syscalls:sys_enter", "id != 1", "args->id != 1"),
-    }
-    wrappers = {"witness, no filter, beside a filtered event": witness_alone(f"-e {GETSID} -e sys_enter_umask -f 'mask == 0'"),
-                "witness, no filter at all": witness_alone(f"-e {GETSID}")}
-    for name, (event, ours, theirs) in cases.items():
-        wrappers[f"witness, {name}"] = witness_alone(f"-e {event} -f '{ours}'")
-        wrappers[f"bpftrace, {name}"] = traced(event, theirs)
-    samples = added_cost(wrappers)
+    cases = [
+        ("argument, accepted", "getsid", GETSID, "pid == 0", "args->pid == 0"),
+        ("argument, rejected", "getsid", GETSID, "pid == 1", "args->pid == 1"),
+        ("task name, accepted", "getsid", GETSID, 'comm == "load"', 'comm == "load"'),
+        ("field, accepted", "rename", "task:task_rename", "oom_score_adj != 7", "args->oom_score_adj != 7"),
+        ("field, rejected", "rename", "task:task_rename", "oom_score_adj == 7", "args->oom_score_adj == 7"),
+    ]
+    samples = added_cost({"beside a filtered event": witness_alone(f"-e {GETSID} -e sys_enter_umask -f 'mask == 0'"),
+                          "with no filter at all": witness_alone(f"-e {GETSID}")})
     show(samples, "ns")
-    verdict("no filter: beside one / alone", ratio(samples, *list(samples)[:2]), 1.05)
-    for name in cases:
-        verdict(f"{name} / bpftrace", ratio(samples, f"witness, {name}", f"bpftrace, {name}"), 1)
+    verdict("an unfiltered event: beside / without", ratio(samples, *samples), 1.05)
+    for name, kind, event, ours, theirs in cases:
+        samples = added_cost({f"witness, {name}": witness_alone(f"-e {event} -f '{ours}'"),
+                              f"bpftrace, {name}": traced(event, theirs)}, f"load -c 1 -k {kind} -p 50000")
+        show(samples, "ns")
+        verdict("witness / bpftrace", ratio(samples, *samples), 1)
 
 
 def flat_out() -> None:

@@ -22,6 +22,22 @@ TEST(excluded_is_counted_with_loss_and_without)
 	expect_equal(ledger(report, G, "uncertain"), 0);
 }
 
+TEST(a_sole_filter_reads_fields_of_every_size_and_place)
+{
+	static const char *const filters[] = { "oom_score_adj == 77 && newcomm == \"keep\"",
+		                               "newcomm == \"keep\" && pid > 0",
+		                               "pid > 0 && newcomm ~ \"k*\"" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(filters); i++) {
+		json_t *report = record("-e task_rename -f '%s' -- sh -c 'echo 77 >/proc/self/oom_score_adj; "
+		                        "load -n keep 0; load -n drop 0'",
+		                        filters[i]);
+
+		expect_verdict(report, "complete");
+		expect_equal(number(report, "retained"), 1);
+	}
+}
+
 TEST(filters_stay_exact_at_edges_under_full_load)
 {
 	full_load();
@@ -161,7 +177,7 @@ static json_t *entry(const json_t *report, const char *event)
 TEST(an_audit_finds_the_filter_that_a_subsystem_filter_wiped)
 {
 	const char *settings = "cat $I/set_event $I/events/irq/*/filter $I/tracing_on $I/error_log; grep -c "
-	                       "precious $I/trace";
+			       "precious $I/trace";
 
 	afterwards("rmdir $I");
 	must("mkdir $I; cd $I; echo precious >trace_marker; echo 0 >tracing_on; echo 1 >events/irq/enable; "

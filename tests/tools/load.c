@@ -75,7 +75,7 @@ static __attribute__((noinline, used)) void landmark(long index)
 static void *work(void *index)
 {
 	int is_compat = !strcmp(job.kind, "compat"), is_mixed = !strcmp(job.kind, "mixed");
-	int is_spin = !strcmp(job.kind, "spin");
+	int is_spin = !strcmp(job.kind, "spin"), is_rename = !strcmp(job.kind, "rename");
 	long began = now();
 
 	if (job.exec && *(long *)index == 1)
@@ -86,6 +86,8 @@ static void *work(void *index)
 		landmark(i);
 		if (is_compat)
 			compat_getsid();
+		else if (is_rename)
+			prctl(PR_SET_NAME, "load");
 		else if (!is_spin)
 			syscall(SYS_getsid, job.argument ? i % job.argument : 0);
 		if (is_mixed)
@@ -102,7 +104,8 @@ static void *work(void *index)
 
 static int usage(void)
 {
-	fputs("usage: load [-c CPU | -s] [-t THREADS] [-r RATE] [-k getsid|compat|mixed|spin] [-a MODULUS] "
+	fputs("usage: load [-c CPU | -s] [-t THREADS] [-r RATE] [-k getsid|compat|mixed|rename|spin] [-a "
+	      "MODULUS] "
 	      "[-n NAME]\n"
 	      "            [-f PRIORITY] [-l SECONDS] [-p] CALLS|forever\n"
 	      "CALLS is for each thread. -s pins one thread to each CPU in turn; -p prints the nanoseconds "

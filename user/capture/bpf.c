@@ -64,6 +64,23 @@ int clone_program(const struct bpf_program *program, const struct patch *patches
 	                     NULL);
 }
 
+void aim_load(struct bpf_program *program, int16_t marker, int16_t offset, size_t size)
+{
+	size_t count = bpf_program__insn_cnt(program);
+	g_autofree struct bpf_insn *code = g_memdup2(bpf_program__insns(program), count * sizeof(*code));
+
+	for (size_t i = 0; i < count; i++)
+		if (code[i].code == (BPF_LDX | BPF_MEM | BPF_DW) && code[i].off == marker) {
+			code[i].code = BPF_LDX | BPF_MEM |
+			               (size == 1   ? BPF_B
+			                : size == 2 ? BPF_H
+			                : size == 4 ? BPF_W
+			                            : BPF_DW);
+			code[i].off = offset;
+		}
+	bpf_program__set_insns(program, code, count);
+}
+
 /* The perf event stays disabled: the program runs on every CPU regardless, and perf itself does no work. */
 int attach_through_perf(int program, int64_t event_id, uint64_t cookie)
 {

@@ -162,6 +162,33 @@ static void compile_filters(struct witness *witness, struct filter_program *filt
 	}
 }
 
+/* Where one tracepoint has a filter, the program is fitted to it, and makes no call for a simple test. */
+static void fit_to_sole_filter(struct witness *witness, const struct filter_program *filters)
+{
+	struct witness_bpf__rodata *constants = witness->skeleton->rodata;
+	size_t count = 0, sole = 0;
+
+	for (size_t i = 0; i < length(witness->events); i++) {
+		const struct event_facts *event = AT(witness->events, struct event_facts, i);
+
+		if (event->filter && method_of(event) == BY_TRACEPOINT && !count++)
+			sole = i;
+	}
+	if (count != 1)
+		return;
+
+	const struct filter_step *first =
+		AT(filters->steps, struct filter_step, *AT(witness->first_steps, uint32_t, sole));
+
+	constants->sole_filtered_slot = FIRST_EVENT_SLOT + sole;
+	if (first->source == FROM_RECORD && first->size && !(first->size & (first->size - 1)) &&
+	    first->offset % first->size == 0) {
+		constants->first_field_offset = first->offset;
+		aim_load(witness->skeleton->progs.judge_tracepoint, PATCH_FIELD_OFFSET,
+		         (int16_t)first->offset, first->size);
+	}
+}
+
 static bool load(struct witness *witness, struct tracefs_instance *instance, struct evidence *evidence,
                  GError **error)
 {
@@ -173,6 +200,7 @@ static bool load(struct witness *witness, struct tracefs_instance *instance, str
 	if (!witness->skeleton)
 		return fail_bpf(error, "cannot open the BPF programs");
 	set_constants(witness, evidence);
+	fit_to_sole_filter(witness, &filters);
 	size_maps(witness, &filters);
 	choose_programs(witness, witness->scoped && manifest->follows_children);
 	if (witness_bpf__load(witness->skeleton) || !map_arrays(witness) ||

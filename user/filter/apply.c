@@ -10,6 +10,7 @@ struct subject {
 	int64_t cpu;
 };
 
+#define SEPARATE static
 #define step_at(subject, number) AT((subject)->program->steps, struct filter_step, number)
 #define table_at(subject, number) AT((subject)->program->tables, struct filter_table, number)
 #define record_address(subject) 0

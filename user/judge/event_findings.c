@@ -14,7 +14,7 @@ static struct finding *state_uncertainty(struct brief *brief, const struct event
 	struct range range = brief->papers->census->range;
 	const char *reason = "an edge of the window could not be drawn exactly";
 	const char *advice = "Record again with -C mono, and with no real-time task holding a CPU at the "
-	                     "start or the end.";
+			     "start or the end.";
 	int64_t crossings = 0, blind = 0;
 
 	EACH (struct account, account, brief->papers->accounts) {
@@ -28,7 +28,7 @@ static struct finding *state_uncertainty(struct brief *brief, const struct event
 	} else if (sum->undecided || blind) {
 		reason = "its filter or count was skipped, or met memory that cannot be read";
 		advice = "The kernel skips perf-attached BPF programs while another one runs on that CPU. "
-		         "Filter fewer events, and stop other BPF tools.";
+			 "Filter fewer events, and stop other BPF tools.";
 	} else if (range.from != INT64_MIN || range.to != INT64_MAX) {
 		reason = "--from or --to cuts through a gap";
 		advice = "Move the cut out of the gap.";
@@ -64,7 +64,7 @@ static void state_event(struct brief *brief, const struct event_facts *event, co
 		                    grouped(event->probe_misses).text, plural(event->probe_misses),
 		                    event->name),
 			"Give a return probe a larger MAXACTIVE, and probe no function that another probe "
-		        "calls.");
+			"calls.");
 	else if (sum->surplus && event->filter &&
 	         (sum->unwanted || any_interference(brief->evidence, ALTERS)))
 		finding = advise(add_finding(brief->findings, "filter-mismatch", SEVERITY_ERROR,
@@ -80,7 +80,7 @@ static void state_event(struct brief *brief, const struct event_facts *event, co
 		                    "%s has %s more record%s than the witness counted.", event->name,
 		                    grouped(sum->surplus).text, plural(sum->surplus)),
 			"Something widened the capture, or the kernel ran no BPF program at the time: some "
-		        "hosted kernels do that for their own tasks. Record again, or narrow it with -F -c.");
+			"hosted kernels do that for their own tasks. Record again, or narrow it with -F -c.");
 	else if (sum->skipped)
 		finding = add_finding(
 			brief->findings, "witness-missed", SEVERITY_NOTE,
