@@ -7,8 +7,8 @@ PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
 # The judge and the readers link without the libraries that talk to the kernel.
-CORE_PACKAGES := glib-2.0 jansson libzstd libxxhash libtraceevent zlib
-KERNEL_PACKAGES := libbpf libelf libtracefs
+CORE_PACKAGES := glib-2.0 jansson libzstd libxxhash
+KERNEL_PACKAGES := libbpf libelf libtracefs libtraceevent zlib
 system_includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $1))
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)

@@ -1,7 +1,7 @@
 # Tests, linters and benchmarks. The Makefile includes this.
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g
 TEST_FLAGS = $(C_FLAGS) -Itests $(call system_includes,cmocka)
-TEST_LIBS = $(shell $(PKG_CONFIG) --libs cmocka) $(CORE_LIBS)
+TEST_LIBS = $(shell $(PKG_CONFIG) --libs cmocka libtraceevent) $(CORE_LIBS)
 TEST_PATH = $(abspath $(BUILD)):$(abspath $(BUILD))/tests/bin:$$PATH:/usr/sbin:/sbin
 
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
@@ -10,7 +10,7 @@ LIVE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/live/*.c) $(SUPPORT
 LIVE_PROGRAMS := $(BUILD)/tracewitness $(BUILD)/tests/bin/live \
 	$(patsubst tests/tools/%.c,$(BUILD)/tests/bin/%,$(wildcard tests/tools/*.c))
 
-.PHONY: test test-unit test-live test-vm test-programs soak mutants fuzz bench lint
+.PHONY: test test-unit test-live test-vm test-programs soak mutants fuzz bench bench-vm lint
 
 $(BUILD)/tests/%.o: tests/%.c
 	@mkdir -p $(@D)
@@ -82,3 +82,8 @@ fuzz: $(BUILD)/tests/fuzz-filter
 	@G_SLICE=always-malloc $< -seed=1 -max_len=4200 -max_total_time=$(FUZZ_SECONDS) -dict=tests/fuzz/filter.dict -artifact_prefix=$(BUILD)/ \
 		>$(BUILD)/fuzz.log 2>&1 || { tail -40 $(BUILD)/fuzz.log; echo "[  FAILED  ] fuzz_filter"; exit 1; }
 	@tail -1 $(BUILD)/fuzz.log; echo "[       OK ] fuzz_filter"
+
+bench-vm:
+	@scripts/install-packages build test vm
+	@$(MAKE) --no-print-directory -s -j$$(nproc) $(LIVE_PROGRAMS)
+	@tests/vm/boot $(BUILD) 6.12 2 "$$(cat tests/vm/beside-trace-cmd)"

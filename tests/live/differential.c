@@ -167,7 +167,10 @@ static int64_t expect_agreement(const json_t *report)
 	json_array_foreach (member(report, "manifest.events"), i, event) {
 		const char *name = text(event, "name");
 
-		expect(!ledger(report, name, "missing") && !ledger(report, name, "surplus"),
+		/* A firing that the kernel kept from the predicate is uncertain, and surplus if it was
+		 * recorded. */
+		expect(!ledger(report, name, "missing") &&
+		               ledger(report, name, "surplus") <= ledger(report, name, "uncertain"),
 		       "%s: %s: %" PRId64 " missing, %" PRId64 " surplus", name, text(event, "filter"),
 		       ledger(report, name, "missing"), ledger(report, name, "surplus"));
 		/* Only what the kernel itself leaves to chance may stay open: a skipped program, or a stale
@@ -193,9 +196,10 @@ TEST(random_filters_agree_with_the_kernel)
 		uncertain = 0, fired = 0;
 
 	for (int64_t seed = setting("SEED", 1); tried < wanted; seed++) {
-		g_autoptr(GRand) random = author.random = g_rand_new_with_seed(seed);
+		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 		g_autoptr(GString) flags = g_string_new("");
 
+		author.random = random;
 		for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
 			tried += add_event(&author, flags, calls[i]);
 		for (size_t i = 0; i < G_N_ELEMENTS(tracepoints); i++)
@@ -204,6 +208,8 @@ TEST(random_filters_agree_with_the_kernel)
 		json_t *report = record("-F -c %s -- variety %" PRId64 " 25", flags->str, seed);
 
 		telling += expect_agreement(report);
+		expect(!find_finding(report, "filter-mismatch"), "%s",
+		       text(find_finding(report, "filter-mismatch"), "message"));
 		uncertain += ledger(report, "*", "uncertain");
 		fired += ledger(report, "*", "fired");
 		forget_outcomes();

@@ -19,12 +19,13 @@ static struct {
 	pid_t load;
 } test;
 
-#define FORMAT(name, format)                                                                  \
-	va_list arguments;                                                                    \
-	va_start(arguments, format);                                                          \
-	g_autofree char *name =                                                               \
-		g_strdup_vprintf(format, arguments); /* NOLINT(bugprone-macro-parentheses) */ \
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `name` */
+#define FORMAT(name, format)                                         \
+	va_list arguments;                                           \
+	va_start(arguments, format);                                 \
+	g_autofree char *name = g_strdup_vprintf(format, arguments); \
 	va_end(arguments)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void free_outcome(void *pointer)
 {
@@ -262,7 +263,7 @@ static int end_test(void **state)
 	for (size_t i = test.cleanups->len; i-- > 0;)
 		shell("%s", (char *)test.cleanups->pdata[i]);
 
-	bool left_behind = access(getenv("I"), F_OK) == 0;
+	bool left_behind = access(g_getenv("I"), F_OK) == 0;
 
 	if (left_behind) {
 		print_error("the instance %s was left behind\n", getenv("B"));

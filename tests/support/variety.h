@@ -20,8 +20,9 @@ static const char *const variety_words[] = {
 	"fifteen-letters",
 	"fifteen-letters-and-more",
 	"x.so",
-	"a-word-that-is-much-longer-than-sixty-four-bytes-so-that-its-glob-needs-more-than-one-word-of-state."
-	"so",
+	("a-word-that-is-much-longer-than-sixty-four-bytes-so-that-its-glob-needs-more-than-one-word-of-"
+	 "state."
+	 "so"),
 };
 
 /* clang-format off */

@@ -118,7 +118,7 @@ static int usage(void)
 
 int main(int argc, char **argv)
 {
-	pthread_t threads[MOST_THREADS];
+	pthread_t threads[MOST_THREADS] = { 0 };
 	long indexes[MOST_THREADS] = { 0 }, limit = 600;
 	int print = 0;
 

@@ -71,7 +71,7 @@ TEST(ring_statistics_are_whole_or_refused)
 
 TEST(numbers_and_names_are_printed_for_people)
 {
-	g_autofree char *escaped = printable("a\033[0m\n\xff\xe2\x80\xaez\xc3\xa9");
+	g_autofree char *escaped = printable("a\033[0m\n\xff\xe2\x80\x8bz\xc3\xa9");
 	g_autofree char *nearest =
 		nearest_names("sched_swich", (const char *[]){ "irq:entry", "sched:sched_switch", NULL });
 
@@ -79,7 +79,7 @@ TEST(numbers_and_names_are_printed_for_people)
 	assert_string_equal(grouped(1234567).text, "1,234,567");
 	assert_string_equal(grouped(UNKNOWN).text, "?");
 	assert_string_equal(duration_phrase(1500000).text, "1.5 ms");
-	assert_string_equal(escaped, "a\\x1b[0m\\x0a\xef\xbf\xbd\\u202ez\xc3\xa9");
+	assert_string_equal(escaped, "a\\x1b[0m\\x0a\xef\xbf\xbd\\u200bz\xc3\xa9");
 	assert_string_equal(nearest, "sched:sched_switch");
 	assert_null(nearest_names("zebra", (const char *[]){ "sched", NULL }));
 }

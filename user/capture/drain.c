@@ -236,7 +236,7 @@ struct drains *drains_start(struct witness *witness, struct tracefs_instance *in
                             const struct bundle *bundle, struct evidence *evidence, GError **error)
 {
 	struct drains *drains = g_new0(struct drains, 1);
-	int64_t page_size = evidence->manifest.page_size, ring_size = page_size;
+	int64_t page_size = evidence->manifest.page_size, ring_size = KB;
 
 	EACH (struct cpu_facts, cpu, evidence->cpus)
 		ring_size = MAX(ring_size, positive(cpu->buffer_kb) * KB);

@@ -217,5 +217,5 @@ bool enable_events(struct tracefs_instance *instance, GArray *events, GError **e
 			event->unwitnessed = g_strdup(refusal->message);
 		}
 	}
-	return any || fail(error, "%s; choose other events", refusal->message);
+	return any || !refusal || fail(error, "%s; choose other events", refusal->message);
 }

@@ -57,23 +57,31 @@ static bool read_cpu(const char **text, int cpu_count, guint64 *cpu)
 	return *start == 'N' || g_ascii_isdigit(*start);
 }
 
+static bool read_cpu_after(const char **text, char separator, int cpu_count, guint64 *cpu)
+{
+	if (**text != separator)
+		return false;
+	++*text;
+	return read_cpu(text, cpu_count, cpu);
+}
+
 /* first[-last[:used/group]], where N is the last CPU; or all. */
 bool parse_filter_cpus(const char *list, int cpu_count, struct cpu_set *cpus)
 {
 	memset(cpus, 0, sizeof(*cpus));
 	for (const char *at = list; *(at += strspn(at, ", \t"));) {
 		guint64 first = 0, last = cpu_count - 1, used = 1, group = 1;
+		bool read = true;
 
-		if (g_ascii_strncasecmp(at, "all", 3) == 0)
+		if (g_ascii_strncasecmp(at, "all", 3) == 0) {
 			at += 3;
-		else if (!read_cpu(&at, cpu_count, &first))
-			return false;
-		else if (*at != '-')
+		} else {
+			read = read_cpu(&at, cpu_count, &first);
 			last = first;
-		else if (at++, !read_cpu(&at, cpu_count, &last))
-			return false;
-		if (*at == ':' && (at++, !read_cpu(&at, cpu_count, &used) || *at != '/' ||
-		                                 (at++, !read_cpu(&at, cpu_count, &group))))
+			read = read && (*at != '-' || read_cpu_after(&at, '-', cpu_count, &last));
+		}
+		if (!read || (*at == ':' && !(read_cpu_after(&at, ':', cpu_count, &used) &&
+		                              read_cpu_after(&at, '/', cpu_count, &group))))
 			return false;
 		if (!strchr(", \t", *at) || first > last || last >= (guint64)MIN(cpu_count, MOST_CPUS) ||
 		    !group || used > group)

@@ -75,6 +75,8 @@ static int by_want(const void *a, const void *b)
  */
 static void share_out(GArray *claims, int64_t amount)
 {
+	if (!claims)
+		return;
 	g_array_sort(claims, by_want);
 	EACH (struct claim, claim, claims)
 		claim->granted = take(&amount, MIN(claim->wanted, claim->room));

@@ -97,3 +97,8 @@ bool dat_read_header(int fd, struct dat_file *file)
 	take_string(&bytes);
 	return read_options(take_number(&bytes, 8), file);
 }
+
+void dat_file_clear(struct dat_file *file)
+{
+	g_clear_pointer(&file->extents, g_array_unref);
+}

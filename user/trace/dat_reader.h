@@ -9,5 +9,6 @@ struct dat_file {
 	GArray *extents; /* struct cpu_extent */
 };
 
-/* False if the header is not whole; then the file yields no record. The caller frees extents. */
+/* False if the header is not whole; then the file yields no record. */
 bool dat_read_header(int fd, struct dat_file *file);
+void dat_file_clear(struct dat_file *file);

@@ -67,9 +67,9 @@ bool examine_bundle(const struct bundle *bundle, const char *from, const char *t
 		return fail_errno(error, "check who owns the bundle: cannot read %s/" TRACE_FILE,
 		                  bundle->path);
 
-	struct dat_file file;
+	__attribute__((cleanup(dat_file_clear))) struct dat_file file;
 	bool readable = dat_read_header(trace, &file);
-	g_autoptr(GArray) extents = file.extents;
+
 	g_autofree char *digest = evidence->finished ? file_digest(trace) : NULL;
 	struct census census;
 
