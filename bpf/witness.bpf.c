@@ -114,7 +114,7 @@ int count_raw_syscall(__u64 *arguments)
 {
 	count((struct firing){ .slot = PATCHED(PATCH_SLOT),
 	                       .syscall = true,
-	                       .verdict = scope_verdict(arguments, SCOPE_CURRENT) });
+	                       .verdict = scope_verdict(arguments, PATCHED(PATCH_SCOPE_RULE)) });
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 #include "live/harness.h"
 
 #include <stdlib.h>
+#include <sys/syscall.h>
 
 #define GETSID_FILTER "$I/events/syscalls/sys_enter_getsid/filter"
 
@@ -143,6 +144,16 @@ TEST(the_scope_survives_an_exec_from_a_thread)
 
 	expect_verdict(report, "complete");
 	expect(ledger(report, G, "retained") >= 50, "the new program left the scope");
+}
+
+TEST(the_scope_and_a_filter_exclude_each_firing_once)
+{
+	background("load -r 2000 forever");
+
+	json_t *report = record("-F -e raw_syscalls:sys_enter -f 'id == %d' -- load -r 1000 100", SYS_getsid);
+
+	expect_verdict(report, "complete");
+	expect_equal(number(report, "retained"), 100);
 }
 
 TEST(the_scope_works_inside_a_pid_namespace)

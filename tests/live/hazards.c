@@ -21,12 +21,14 @@ TEST(interrupts_that_nest_in_the_witness_are_counted)
 	 * program. */
 	json_t *report = NULL;
 
-	for (int try = 0; try < 20 && !(report && find_finding(report, "witness-missed")); try++) {
+	for (int try = 0; try < (in_guest() ? 4 : 20) && !(report && find_finding(report, "witness-missed"));
+	     try++) {
 		report =
 			record("-e kmem_cache_free -e kfree -e softirq_entry -- load -t %d -k mixed %" PRId64,
 		               cpu_count(), scaled(60000));
 		expect_nothing_lost(report);
 	}
+	skip_unless(find_finding(report, "witness-missed"), "no interrupt happened to nest in the witness");
 }
 
 TEST(a_pid_namespace_changes_nothing)

@@ -90,3 +90,16 @@ TEST(an_event_that_cannot_be_witnessed_is_named)
 	expect_equal(ledger(report, "*:tw_twice", "retained"), 100);
 	expect_equal(number(report, "missing"), UNKNOWN);
 }
+
+TEST(events_of_one_name_are_counted_apart)
+{
+	must("cp $(which load) probed");
+	define(DEFINE("p:$g/task_rename $PWD/probed:$(./probed -o)"), "uprobe_events");
+
+	json_t *report = record("-F -e task_rename -- ./probed -k rename -n x 40");
+
+	expect_verdict(report, "complete");
+	expect_equal(ledger(report, "test_*:task_rename", "retained"), 40);
+	expect_equal(ledger(report, "task:task_rename", "retained"),
+	             1 + 1 + 40); /* exec, -n, and each call */
+}

@@ -23,6 +23,11 @@ enum method method_of(const struct event_facts *event)
 	return site.kind == PROBE_KERNEL ? BY_KPROBE : site.kind == PROBE_USER ? BY_UPROBE : BY_NOTHING;
 }
 
+bool needs_perf(const struct event_facts *event)
+{
+	return method_of(event) == BY_TRACEPOINT && (event->filter || event->has_namesake);
+}
+
 static bool keep(struct witness *witness, int descriptor)
 {
 	if (descriptor >= 0)
@@ -74,14 +79,15 @@ static bool attach_shared(struct witness *witness, const struct bpf_program *pro
  */
 static bool attach_tracepoint(struct witness *witness, struct event_facts *event, size_t slot)
 {
-	bool alone = event->filter && (witness->preemption.anywhere ||
-	                               (is_on_syscall(event) && witness->preemption.in_syscalls));
+	bool divisible =
+		witness->preemption.anywhere || (is_on_syscall(event) && witness->preemption.in_syscalls);
+	bool alone = event->has_namesake || (event->filter && divisible);
 
 	witness->slots[slot].alone = alone;
 	event->shared_program = alone ? SLOT_PREDICATE : UNKNOWN;
 	return (alone || attach_raw(witness, event, slot)) &&
-	       (!event->filter || attach_shared(witness, witness->skeleton->progs.judge_tracepoint,
-	                                        SLOT_PREDICATE, event->id, slot));
+	       (!needs_perf(event) || attach_shared(witness, witness->skeleton->progs.judge_tracepoint,
+	                                            SLOT_PREDICATE, event->id, slot));
 }
 
 /* One uprobe event cannot serve ftrace and perf together, so the witness sets a probe of its own at the same

@@ -85,6 +85,20 @@ static bool add_event(GArray **events, const char *name, const char *filter, GEr
 	return true;
 }
 
+/* Completes the events with what only the whole list shows. */
+static void note_surroundings(GArray *events, char **names)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) repeated = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (char **name = names; *name; name++)
+		if (!g_hash_table_add(seen, strchr(*name, ':')))
+			g_hash_table_add(repeated, strchr(*name, ':'));
+	EACH (struct event_facts, event, events)
+		event->has_namesake = g_hash_table_contains(repeated, strchr(event->name, ':'));
+	note_probe_definitions(events);
+}
+
 bool select_events(const GArray *selectors, GArray **events, GError **error)
 {
 	g_auto(GStrv) names = available_events();
@@ -110,7 +124,7 @@ bool select_events(const GArray *selectors, GArray **events, GError **error)
 		if (chosen[i] && (!i || strcmp(names[i - 1], names[i]) != 0) &&
 		    !add_event(events, names[i], filters[i], error))
 			return false;
-	note_probe_definitions(*events);
+	note_surroundings(*events, names);
 	return *events || fail(error, "-v leaves no event to record; put the events to keep before it");
 }
 
@@ -122,6 +136,6 @@ bool select_events_where(bool (*wanted)(const char *name, void *context), void *
 	for (char **name = names; *name; name++)
 		if (wanted(*name, context) && !add_event(events, *name, NULL, error))
 			return false;
-	note_probe_definitions(*events);
+	note_surroundings(*events, names);
 	return true;
 }

@@ -73,7 +73,7 @@ static void choose_programs(struct witness *witness, bool follow_children)
 
 	EACH (struct event_facts, event, witness->events) {
 		used[method_of(event)] = true;
-		filtered_tracepoint |= method_of(event) == BY_TRACEPOINT && event->filter;
+		filtered_tracepoint |= needs_perf(event);
 	}
 
 	bool by_number = used[BY_SYSCALL_NUMBER];
@@ -171,7 +171,7 @@ static void fit_to_sole_filter(struct witness *witness, const struct filter_prog
 	for (size_t i = 0; i < length(witness->events); i++) {
 		const struct event_facts *event = AT(witness->events, struct event_facts, i);
 
-		if (event->filter && method_of(event) == BY_TRACEPOINT && !count++)
+		if (needs_perf(event) && !count++)
 			sole = i;
 	}
 	if (count != 1)

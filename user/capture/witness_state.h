@@ -41,6 +41,8 @@ enum method {
 };
 
 enum method method_of(const struct event_facts *event);
+/* A raw program is attached by a tracepoint's name alone, and cannot see its fields. */
+bool needs_perf(const struct event_facts *event);
 bool is_on_syscall(const struct event_facts *event);
 bool attach_witness(struct witness *witness, GError **error);
 void attach_after_ftrace(struct witness *witness);

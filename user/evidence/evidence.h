@@ -16,6 +16,7 @@ struct event_facts {
 	char *unwitnessed;      /* why BPF could not count it */
 	bool can_park;          /* checkpoint.parked counts the tasks between its count and its record */
 	bool preemptible;       /* a task could be preempted between its count and its record */
+	bool has_namesake;      /* in another system; known only while recording */
 	int64_t shared_program; /* indexes checkpoint.blind if one program counts it with others; else UNKNOWN
 	                         */
 };
