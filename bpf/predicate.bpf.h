@@ -26,11 +26,12 @@ static __always_inline bool read_memory(const struct subject *subject, void *to,
 	              : bpf_probe_read_kernel(to, size, (void *)address));
 }
 
+/* Some kernels give 0, not 1, for an empty string. */
 static __always_inline bool read_string(const struct subject *subject, void *to, __u32 size, __u64 address,
                                         bool user)
 {
 	return (user ? bpf_probe_read_user_str(to, size, (void *)address)
-	             : bpf_probe_read_kernel_str(to, size, (void *)address)) > 0;
+	             : bpf_probe_read_kernel_str(to, size, (void *)address)) >= 0;
 }
 
 /* A narrower field brings other bytes along, which step->width masks. */

@@ -8,6 +8,8 @@ static const long variety_numbers[] = { -1,         -2,         -128,        500
 
 static const char *const variety_words[] = {
 	"a",
+	"",
+	"sixteen-letters!",
 	"ab",
 	"abab",
 	"b-a",
