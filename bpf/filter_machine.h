@@ -78,7 +78,7 @@ static __always_inline int check_text(const struct subject *subject, const struc
                                       const struct filter_table *table, __u64 value)
 {
 	struct text_match match = { subject, table, value, { 1 }, step->length, .past_nul = step->past_nul };
-	__u64 field = record_address(subject) + step->offset, accepted = 0;
+	__u64 field = record_address(subject) + step->offset, accepted = 0, runs_on = 0;
 
 	if (step->text_place == TEXT_IN_PLACE && step->source == FROM_RECORD) {
 		match.address = field;
@@ -92,9 +92,12 @@ static __always_inline int check_text(const struct subject *subject, const struc
 	}
 	match.length -= match.past_nul && match.length;
 	repeat((match.length + TEXT_PIECE - 1) / TEXT_PIECE, match_piece, &match);
-	for (int i = 0; i < STATE_WORDS; i++)
+	for (int i = 0; i < STATE_WORDS; i++) {
 		accepted |= match.state[i] & table->accept[i];
-	return match.unreadable ? FILTER_UNDECIDED : truth(accepted);
+		runs_on |= match.state[i] & table->before_negation[i];
+	}
+	return match.unreadable || (!accepted && runs_on && step->class_takes_nul) ? FILTER_UNDECIDED
+	                                                                           : truth(accepted);
 }
 
 struct mask_match {

@@ -52,7 +52,8 @@ struct filter_step {
 	__u16 offset;
 	__u8 size, source, check, text_place;
 	__u8 hop_count, user_hops; /* a bit for each hop that reads user memory */
-	__u8 past_nul;             /* the kernel matches a suffix against all but the text's last byte */
+	__u8 class_takes_nul;
+	__u8 past_nul; /* the kernel matches a suffix against all but the text's last byte */
 };
 
 /*
@@ -66,4 +67,5 @@ struct filter_table {
 	};
 	__u64 repeat[STATE_WORDS];
 	__u64 accept[STATE_WORDS];
+	__u64 before_negation[STATE_WORDS]; /* the states that a [!x] follows */
 };

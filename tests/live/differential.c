@@ -176,6 +176,8 @@ static int64_t expect_agreement(const json_t *report)
 		/* Only what the kernel itself leaves to chance may stay open: a skipped program, or a stale
 		 * string. */
 		expect(!ledger(report, name, "uncertain") || !g_str_has_prefix(name, "syscalls:") ||
+		               (json_is_true(member(report, "manifest.dialect.class_takes_nul")) &&
+		                strstr(text(event, "filter"), "[!")) ||
 		               (json_is_true(member(report, "manifest.dialect.stale_strings")) &&
 		                strstr(text(event, "format"), "char * ")),
 		       "%s: %s", name, text(event, "filter"));

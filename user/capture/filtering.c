@@ -167,7 +167,7 @@ static bool passes_unreadable(struct tracefs_instance *scratch)
 static bool depends_on_dialect(const struct event_facts *event)
 {
 	return event->filter &&
-	       (g_regex_match_simple("~\\s*[\"']!?[0-9*]|!=\\s*CPUS", event->filter, G_REGEX_RAW, 0) ||
+	       (g_regex_match_simple("~\\s*[\"']!?[0-9*]|\\[!|!=\\s*CPUS", event->filter, G_REGEX_RAW, 0) ||
 	        (strstr(event->format, "char * ") && strpbrk(event->filter, "\"'")));
 }
 
@@ -186,6 +186,7 @@ struct filter_dialect probe_dialect(const GArray *events, bool probes_fault)
 	if (passes(scratch.tracefs, "newcomm == \"tw-control\"", "tw-control")) {
 		dialect.digit_starts_literal = !passes(scratch.tracefs, "newcomm ~ \"1tw-*\"", "1tw-digit");
 		dialect.suffix_ends_array = !passes(scratch.tracefs, "newcomm ~ \"*-suffix\"", "tw-suffix");
+		dialect.class_takes_nul = passes(scratch.tracefs, "newcomm ~ \"tw-nul[!x]*\"", "tw-nul");
 		dialect.large_cpu_fails = !passes(scratch.tracefs, "common_pid != CPUS{0-1}", "tw-cpus");
 	}
 	dialect.stale_strings = passes_unreadable(scratch.tracefs);

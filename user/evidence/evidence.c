@@ -12,7 +12,8 @@ static const struct shape event_shape = SHAPE(T,
 #define T struct filter_dialect
 static const struct shape dialect_shape = SHAPE(T,
 	FIELD(T, cpu_count, COUNT), FIELD(T, digit_starts_literal, BOOL), FIELD(T, suffix_ends_array, BOOL),
-	FIELD(T, large_cpu_fails, BOOL), FIELD(T, stale_strings, BOOL),
+	FIELD(T, class_takes_nul, BOOL), FIELD(T, large_cpu_fails, BOOL),
+	 FIELD(T, stale_strings, BOOL),
 	FIELD(T, probes_fault, BOOL));
 #undef T
 #define T struct clock_reading

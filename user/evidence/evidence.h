@@ -26,9 +26,10 @@ struct filter_dialect {
 	int64_t cpu_count;
 	bool digit_starts_literal; /* a glob that begins with a digit is no glob */
 	bool suffix_ends_array;    /* "*x" is matched at the end of an array, not of the text in it */
-	bool large_cpu_fails;      /* a number that is no CPU fails even != CPUS{} */
-	bool stale_strings;        /* a string that cannot be read is taken to be the last one that could */
-	bool probes_fault;         /* a system call's probe may fault the user's string in */
+	bool class_takes_nul; /* [!x] matches the end of the text, and the glob goes on into what follows */
+	bool large_cpu_fails; /* a number that is no CPU fails even != CPUS{} */
+	bool stale_strings;   /* a string that cannot be read is taken to be the last one that could */
+	bool probes_fault;    /* a system call's probe may fault the user's string in */
 };
 
 struct clock_reading {

@@ -48,6 +48,8 @@ size_t compile_glob(const char *pattern, bool literal, struct filter_table *tabl
 		if (special && first == '\\' && !*at)
 			break;
 		if (special && first == '[' && (after = read_class(at, members))) {
+			if (*at == '!')
+				set_bit(table->before_negation, items);
 			at = after;
 		} else {
 			memset(members, special && first == '?', sizeof(members));
