@@ -173,8 +173,7 @@ static int64_t expect_agreement(const json_t *report)
 		               ledger(report, name, "surplus") <= ledger(report, name, "uncertain"),
 		       "%s: %s: %" PRId64 " missing, %" PRId64 " surplus", name, text(event, "filter"),
 		       ledger(report, name, "missing"), ledger(report, name, "surplus"));
-		/* Only what the kernel itself leaves to chance may stay open: a skipped program, or a stale
-		 * string. */
+		/* Only what the kernel itself leaves to chance may stay open. */
 		expect(!ledger(report, name, "uncertain") || !g_str_has_prefix(name, "syscalls:") ||
 		               (json_is_true(member(report, "manifest.dialect.class_takes_nul")) &&
 		                strstr(text(event, "filter"), "[!")) ||
