@@ -127,7 +127,9 @@ TEST(the_scope_keeps_switches_and_wake_ups_both_ways)
 	                        "kmalloc -e $G --duration 500ms",
 	                        sleeper);
 
-	expect_equal(number(report, "missing") + ledger(report, "*", "surplus"), 0);
+	expect_equal(number(report, "missing"), 0);
+	assert_in_range(ledger(report, "*", "surplus"), 0,
+	                withheld_records() + ledger(report, "*", "uncertain"));
 	expect_equal(
 		ledger(report, "sched:sched_switch", "uncertain") + ledger(report, "kmem:*", "uncertain"), 0);
 	expect(ledger(report, "sched:sched_switch", "excluded") > 0, "nothing else ran");
@@ -142,7 +144,7 @@ TEST(the_scope_survives_an_exec_from_a_thread)
 {
 	json_t *report = record("-F -c -e $G -e sched -e raw_syscalls -- load -t 2 -x 50");
 
-	expect_verdict(report, "complete");
+	expect_nothing_lost(report);
 	expect(ledger(report, G, "retained") >= 50, "the new program left the scope");
 }
 

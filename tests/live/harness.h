@@ -38,6 +38,8 @@ void afterwards(const char *command);
 void expect_verdict(const json_t *report, const char *verdict);
 void expect_finding(const json_t *report, const char *code, const char *words);
 void expect_refusal(const struct outcome *outcome, const char *words);
+/* The records in bundle/trace.dat that the kernel may have kept from BPF. */
+int64_t withheld_records(void);
 /* Nothing is missing or uncertain, and nothing is surplus that the witness was allowed to see. */
 void expect_nothing_lost(const json_t *report);
 

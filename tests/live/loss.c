@@ -60,8 +60,8 @@ TEST(a_flight_recording_is_complete_from_where_it_is_whole)
 TEST(a_gap_is_located_with_the_events_it_swallowed)
 {
 	json_t *report =
-		record("-e $G -e sys_enter_pipe2 -- sh -c 'load -c 1 100; sleep 0.4; echo 0 >$I/tracing_on; "
-	               "load -c 1 -k mixed 30; echo 1 >$I/tracing_on; sleep 0.4; load -c 1 100'");
+		record("-e $G -e sys_enter_pipe2 -- sh -c 'load -c 1 100; sleep 0.8; echo 0 >$I/tracing_on; "
+	               "load -c 1 -k mixed 30; echo 1 >$I/tracing_on; sleep 0.8; load -c 1 100'");
 	json_t *intervals = member(report, "cpus.1.intervals");
 
 	expect_loss(report, 60, "paused", "tracing-paused", "tracing_on was written");

@@ -166,6 +166,16 @@ TEST(a_reset_is_never_complete_because_markers_may_be_gone)
 	expect_judgement(&world, "unqualified", "buffer-reset", 0, 0);
 }
 
+TEST(a_window_shorter_than_a_tick_is_complete)
+{
+	auto_world world = { .options.cpus = 1 };
+
+	blank_evidence(&world.evidence, 1, 1);
+	add_checkpoint(first_cpu(&world), 500);
+	add_checkpoint(first_cpu(&world), world.evidence.end_edge.opened = 500);
+	expect_judgement(&world, "complete", NULL, 0, 0);
+}
+
 TEST(the_text_report_of_many_lossy_cpus_fits_a_screen)
 {
 	auto_evidence evidence;

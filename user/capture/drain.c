@@ -236,14 +236,14 @@ struct drains *drains_start(struct witness *witness, struct tracefs_instance *in
                             const struct bundle *bundle, struct evidence *evidence, GError **error)
 {
 	struct drains *drains = g_new0(struct drains, 1);
-	int64_t page_size = evidence->manifest.page_size, ring_size = KB;
+	int64_t page_size = evidence->manifest.page_size, ring_size = 0;
 
 	EACH (struct cpu_facts, cpu, evidence->cpus)
 		ring_size = MAX(ring_size, positive(cpu->buffer_kb) * KB);
 
 	/* Wake for about a chunk, while it is still in the cache, and read only the pages that are full by
 	 * then. */
-	int64_t percent = CLAMP(CHUNK_SIZE * 100 / ring_size, 1, FULLEST_PERCENT);
+	int64_t percent = CLAMP(CHUNK_SIZE * 100 / MAX(ring_size, 1), 1, FULLEST_PERCENT);
 	g_autofree char *percent_text = g_strdup_printf("%" PRId64, percent);
 
 	tracefs_write(instance, "buffer_percent", percent_text, NULL);

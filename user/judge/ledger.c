@@ -98,7 +98,7 @@ void sum_up(const struct papers *papers, struct report *report)
 {
 	size_t event_count = length(papers->evidence->manifest.events);
 	bool in_full = event_count * length(papers->accounts) <= MOST_ROWS_IN_FULL;
-	g_autofree struct row *rows = g_new(struct row, event_count);
+	g_autofree struct row *rows = g_new0(struct row, event_count);
 
 	EACH (struct account, account, papers->accounts) {
 		struct cpu_report *cpu = APPEND(report->cpus, struct cpu_report);

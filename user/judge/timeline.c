@@ -71,7 +71,11 @@ static void draw_span(const struct papers *papers, struct pen *pen, const struct
 				*APPEND(gap->missing, struct event_count) =
 					(struct event_count){ cell->event, cell->missing };
 	}
-	draw(pen, rest, span->last->time);
+	/* On a coarse clock a short window is stretched to one tick, which can pass the last checkpoint. */
+	draw(pen, rest,
+	     papers->evidence->finished && span == LAST(span->account->spans, struct span)
+	             ? pen->report->end
+	             : span->last->time);
 }
 
 /* Whether a span that balances proves anything. */
