@@ -77,7 +77,11 @@ static __always_inline int truth(bool holds)
 static __always_inline int check_text(const struct subject *subject, const struct filter_step *step,
                                       const struct filter_table *table, __u64 value)
 {
-	struct text_match match = { subject, table, value, { 1 }, step->length, .past_nul = step->past_nul };
+	struct text_match match = {
+		subject,      table,
+		value,        { table->start[0], table->start[1], table->start[2], table->start[3] },
+		step->length, .past_nul = step->past_nul
+	};
 	__u64 field = record_address(subject) + step->offset, accepted = 0, runs_on = 0;
 
 	if (step->text_place == TEXT_IN_PLACE && step->source == FROM_RECORD) {

@@ -65,6 +65,7 @@ struct filter_table {
 		__u64 advance[256][STATE_WORDS];
 		__u64 cpus[256 * STATE_WORDS];
 	};
+	__u64 start[STATE_WORDS]; /* always 1; as a constant it would have the verifier follow every state */
 	__u64 repeat[STATE_WORDS];
 	__u64 accept[STATE_WORDS];
 	__u64 before_negation[STATE_WORDS]; /* the states that a [!x] follows */

@@ -36,6 +36,7 @@ size_t compile_glob(const char *pattern, bool literal, struct filter_table *tabl
 	size_t items = 0;
 
 	memset(table, 0, sizeof(*table));
+	set_bit(table->start, 0);
 	for (const uint8_t *at = (const uint8_t *)pattern, *after; *at;) {
 		bool members[256] = { false };
 		bool special = !literal && strchr("*?[\\", *at);
