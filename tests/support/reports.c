@@ -145,6 +145,9 @@ void expect_sound(const json_t *report)
 		expect(!complete || !number(cpu, "lost_other"), "complete, with other records lost");
 		lossy |= expect_tiled(report, cpu, complete);
 	}
+	if (!complete)
+		expect(strcmp(text(report, "findings.0.severity"), "note") != 0,
+		       "no finding says why it is not complete");
 	expect_equal(number(report, "missing"), ledger(report, "*", "missing"));
 	if (!find_finding(report, "bundle-altered"))
 		expect_equal(lossy, strcmp(text(report, "verdict"), "lossy") == 0);

@@ -78,6 +78,18 @@ static void state_bundle(struct brief *brief)
 		       "Give -o a folder with more room, or record fewer events.");
 }
 
+/* Some doubt belongs to no event: the ring lost a record that need not have been in the trace. */
+static void state_remaining_doubt(struct brief *brief)
+{
+	EACH (struct finding, finding, *brief->findings)
+		if (finding->severity != SEVERITY_NOTE)
+			return;
+	advise(add_finding(brief->findings, "count-uncertain", SEVERITY_WARNING,
+	                   "Records were lost that may or may not belong to what is being judged."),
+	       "Record again with a larger -b, or move --from and --to away from the intervals that are not "
+	       "retained.");
+}
+
 void state_findings(const struct papers *papers, struct report *report)
 {
 	struct brief brief = { papers, papers->evidence, report, &report->findings };
@@ -86,8 +98,10 @@ void state_findings(const struct papers *papers, struct report *report)
 	for (size_t i = 0; i < length(report->cpus) && !papers->evidence->damage; i++)
 		state_loss(&brief, AT(papers->accounts, struct account, i),
 		           AT(report->cpus, struct cpu_report, i));
-	state_setup(&brief);
 	state_cpus(&brief);
 	state_events(&brief);
+	if (report->verdict == VERDICT_UNQUALIFIED && !papers->clock_changed)
+		state_remaining_doubt(&brief);
+	state_setup(&brief);
 	sort_findings(report->findings);
 }
