@@ -83,7 +83,9 @@ TEST(one_record_lost_under_full_load_is_found)
 		"cat hide >$E/filter; load -n victim 1; echo 0 >$E/filter'");
 
 	expect_verdict(report, "lossy");
-	expect_equal(number(report, "missing"), 1);
+	expect(number(report, "missing") == 1, "%" PRId64 " are missing: %s; then %s",
+	       number(report, "missing"), text(report, "findings.0.message"),
+	       text(report, "findings.1.message"));
 	expect_equal(ledger(report, G, "missing"), 1);
 	expect_equal(ledger(report, "*", "uncertain"), 0);
 }

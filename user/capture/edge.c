@@ -41,7 +41,7 @@ static struct reading *try_plain_edge(const struct edge_tools *tools, struct edg
 {
 	size_t count = length(tools->evidence->cpus);
 	uint64_t strays_before = strays(tools->witness);
-	struct reading *readings = fences_round(tools->fences);
+	struct reading *readings = fences_round(tools->fences, tools->before_slow_edge, tools->context);
 
 	for (size_t i = 0; i < count; i++)
 		if (readings[i].parked)
@@ -64,7 +64,7 @@ static void prime(const struct edge_tools *tools, struct edge *edge)
 
 	set_phase(witness, EDGE_PRIMING);
 
-	const struct reading *readings = fences_round(tools->fences);
+	const struct reading *readings = fences_round(tools->fences, NULL, NULL);
 
 	for (size_t i = 0; i < count; i++)
 		floor = MAX(floor, readings[i].time);
@@ -111,7 +111,7 @@ static struct reading *settle_edge(const struct edge_tools *tools, struct edge *
 
 	set_phase(tools->witness, EDGE_CLOSING);
 
-	struct reading *readings = fences_round(tools->fences);
+	struct reading *readings = fences_round(tools->fences, NULL, NULL);
 
 	set_phase(tools->witness, EDGE_OFF);
 	*doubt = collect_cuts(tools, edge);

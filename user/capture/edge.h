@@ -3,9 +3,6 @@
 
 #include "capture/fence.h"
 
-/* Called before an edge that will take tens of milliseconds, not microseconds. */
-typedef void slow_edge_hook(void *context);
-
 struct edge_tools {
 	struct witness *witness;
 	struct fences *fences;

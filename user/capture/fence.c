@@ -12,7 +12,9 @@
 #include "trace/stats.h"
 
 #define PATROL_NS (50 * NS_PER_MS)
-#define STARVED_NS (500 * NS_PER_MS)
+#define SLOW_NS (20 * NS_PER_MS)
+/* The kernel gives ordinary tasks a moment once a second, even beside a real-time task. */
+#define STARVED_NS (2 * NS_PER_S)
 #define MOST_TRIES 200
 #define TICK_WAIT_NS (40 * NS_PER_MS)
 /* An interrupt can catch a task and a softirq between their counts and their records. */
@@ -155,20 +157,23 @@ static void evict(const struct fences *fences, struct post *post)
 	set_affinity(post->tid, others);
 }
 
-struct reading *fences_round(struct fences *fences)
+struct reading *fences_round(struct fences *fences, slow_edge_hook *if_slow, void *context)
 {
 	for (struct post *post = fences->posts; post < fences->posts + fences->count; post++) {
 		post->due = true;
 		sem_post(&post->order);
 	}
 	for (size_t left = fences->count; left;) {
-		if (wait_for(&fences->done, STARVED_NS)) {
+		if (wait_for(&fences->done, if_slow ? SLOW_NS : STARVED_NS)) {
 			left--;
-			continue;
+		} else if (if_slow) {
+			if_slow(context);
+			if_slow = NULL;
+		} else {
+			for (struct post *post = fences->posts; post < fences->posts + fences->count; post++)
+				if (post->due)
+					evict(fences, post);
 		}
-		for (struct post *post = fences->posts; post < fences->posts + fences->count; post++)
-			if (post->due)
-				evict(fences, post);
 	}
 	return fences->readings;
 }

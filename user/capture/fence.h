@@ -9,6 +9,9 @@
 
 struct fences;
 
+/* Called when an edge takes tens of milliseconds, not microseconds. */
+typedef void slow_edge_hook(void *context);
+
 struct fences *fences_start(struct witness *witness, struct tracefs_instance *instance,
                             struct evidence *evidence, struct journal *journal, GError **error);
 void fences_stop(struct fences *fences);
@@ -16,7 +19,7 @@ void fences_stop(struct fences *fences);
 /* Whether they offer the journal a reading now and then. */
 void fences_patrol(struct fences *fences, bool on);
 /* One reading for each of evidence.cpus, valid until the next round or patrol. */
-struct reading *fences_round(struct fences *fences);
+struct reading *fences_round(struct fences *fences, slow_edge_hook *if_slow, void *context);
 
 int64_t fences_trace_clock(const struct fences *fences);
 /* The stats file of evidence.cpus[index], or NULL. */
