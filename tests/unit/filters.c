@@ -188,6 +188,8 @@ TEST(probe_definitions_are_followed_or_declined)
 	       "declined");
 	expect(site.kind == PROBE_USER && site.on_return && site.offset == 0x1a2b && site.semaphore == 0x10,
 	       "site");
-	assert_string_equal(site.path, "/bin/a:b");
-	g_free(site.path);
+
+	g_autofree char *path = g_strndup(site.path, site.path_size);
+
+	assert_string_equal(path, "/bin/a:b");
 }

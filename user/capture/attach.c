@@ -15,12 +15,12 @@ bool is_on_syscall(const struct event_facts *event)
 
 enum method method_of(const struct event_facts *event)
 {
-	struct probe_site site = probe_site(event->probe ?: "");
-
-	g_free(site.path);
 	if (!event->probe)
 		return g_str_has_prefix(event->name, "syscalls:") ? BY_SYSCALL_NUMBER : BY_TRACEPOINT;
-	return site.kind == PROBE_KERNEL ? BY_KPROBE : site.kind == PROBE_USER ? BY_UPROBE : BY_NOTHING;
+
+	enum probe_kind kind = probe_site(event->probe).kind;
+
+	return kind == PROBE_KERNEL ? BY_KPROBE : kind == PROBE_USER ? BY_UPROBE : BY_NOTHING;
 }
 
 bool needs_perf(const struct event_facts *event)
@@ -95,7 +95,7 @@ static bool attach_tracepoint(struct witness *witness, struct event_facts *event
 static bool attach_uprobe(struct witness *witness, const struct event_facts *event, size_t slot)
 {
 	struct probe_site site = probe_site(event->probe);
-	g_autofree char *path = site.path;
+	g_autofree char *path = g_strndup(site.path, site.path_size);
 	LIBBPF_OPTS(bpf_uprobe_opts, options, .ref_ctr_offset = site.semaphore, .bpf_cookie = slot,
 	            .retprobe = site.on_return);
 	struct bpf_link *link = bpf_program__attach_uprobe_opts(witness->skeleton->progs.count_uprobe, -1,

@@ -45,10 +45,7 @@ static struct probe_profile find_profile(const char *profile, const char *event)
 
 static enum probe_kind kind_of(const struct event_facts *event)
 {
-	struct probe_site site = probe_site(event->probe ?: "");
-
-	g_free(site.path);
-	return site.kind;
+	return event->probe ? probe_site(event->probe).kind : PROBE_OTHER;
 }
 
 GArray *read_probe_profiles(const GArray *events)

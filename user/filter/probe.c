@@ -29,7 +29,8 @@ struct probe_site probe_site(const char *definition)
 	offset = g_strrstr(words[1], ":0x");
 	site.kind = offset && strchr(words[1], '/') ? PROBE_USER : PROBE_KERNEL;
 	if (site.kind == PROBE_USER) {
-		site.path = g_strndup(words[1], offset - words[1]);
+		site.path = definition + strlen(words[0]) + 1;
+		site.path_size = offset - words[1];
 		site.offset = g_ascii_strtoull(offset + 1, &offset, 16);
 		site.semaphore = *offset == '(' ? g_ascii_strtoull(offset + 1, NULL, 16) : 0;
 	}
@@ -109,7 +110,6 @@ struct origin probe_origin(const char *definition, const char *field)
 	struct probe_site site = probe_site(definition);
 	char *type = strchr(text, ':');
 
-	g_free(site.path);
 	if (type)
 		*type++ = '\0';
 

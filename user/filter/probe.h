@@ -12,7 +12,8 @@ enum probe_kind {
 struct probe_site {
 	enum probe_kind kind;
 	bool on_return;
-	char *path; /* of a uprobe; the caller frees it */
+	const char *path; /* of a uprobe, within the definition */
+	size_t path_size;
 	uint64_t offset, semaphore;
 };
 

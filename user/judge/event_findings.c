@@ -111,17 +111,8 @@ void state_events(struct brief *brief)
 	g_autofree struct row *sums = g_new0(struct row, event_count);
 	int64_t blind = 0;
 
-	EACH (struct row, row, brief->report->ledger) {
-		struct row *sum = &sums[row->event];
-
-		sum->fired = add_known(sum->fired, row->fired);
-		sum->surplus = add_known(sum->surplus, row->surplus);
-		sum->uncertain = add_known(sum->uncertain, row->uncertain);
-		sum->excluded = add_known(sum->excluded, row->excluded);
-		sum->skipped += row->skipped;
-		sum->undecided += row->undecided;
-		sum->unwanted += row->unwanted;
-	}
+	EACH (struct row, row, brief->report->ledger)
+		add_row(&sums[row->event], row);
 	for (size_t i = 0; i < event_count; i++) {
 		const struct event_facts *event = report_event(brief->report, (int64_t)i);
 

@@ -73,6 +73,9 @@ void judge(const struct evidence *evidence, const struct census *census, struct 
 void report_clear(struct report *report);
 #define auto_report __attribute__((cleanup(report_clear))) struct report
 
+/* Adds the counts; a sum with an unknown part is unknown. */
+void add_row(struct row *sum, const struct row *row);
+
 const char *verdict_name(enum verdict verdict);
 const char *label_name(enum label label);
 const char *cause_name(enum cause cause);

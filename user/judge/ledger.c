@@ -42,6 +42,20 @@ static void close_row(const struct papers *papers, const struct event_facts *eve
 		row->fired = accounted;
 }
 
+void add_row(struct row *sum, const struct row *row)
+{
+	sum->fired = add_known(sum->fired, row->fired);
+	sum->excluded = add_known(sum->excluded, row->excluded);
+	sum->missing = add_known(sum->missing, row->missing);
+	sum->surplus = add_known(sum->surplus, row->surplus);
+	sum->uncertain = add_known(sum->uncertain, row->uncertain);
+	sum->moved = add_known(sum->moved, row->moved);
+	sum->retained += row->retained;
+	sum->skipped += row->skipped;
+	sum->undecided += row->undecided;
+	sum->unwanted += row->unwanted;
+}
+
 static bool is_blank(const struct row *row)
 {
 	return !row->fired && !row->retained && !row->missing && !row->surplus && !row->uncertain;

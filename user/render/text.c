@@ -63,16 +63,6 @@ static void render_verdict(const struct page *page)
 	newline(page->terminal);
 }
 
-static void add_row(struct row *sum, const struct row *row)
-{
-	sum->fired = add_known(sum->fired, row->fired);
-	sum->excluded = add_known(sum->excluded, row->excluded);
-	sum->retained += row->retained;
-	sum->missing = add_known(sum->missing, row->missing);
-	sum->surplus = add_known(sum->surplus, row->surplus);
-	sum->uncertain = add_known(sum->uncertain, row->uncertain);
-}
-
 static int compare(int64_t a, int64_t b)
 {
 	return (a > b) - (a < b);
