@@ -7,8 +7,8 @@ PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
 # The judge and the readers link without the libraries that talk to the kernel.
-CORE_PACKAGES := glib-2.0 jansson libzstd libxxhash
-KERNEL_PACKAGES := libbpf libelf libtracefs libtraceevent zlib
+CORE_PACKAGES := glib-2.0 jansson libzstd libxxhash zlib
+KERNEL_PACKAGES := libbpf libelf libtracefs libtraceevent
 system_includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $1))
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
@@ -65,5 +65,5 @@ demo: deps
 clean:
 	rm -rf $(BUILD)
 
--include tests/tests.mk
+-include $(wildcard user/*/*.mk) tests/tests.mk $(wildcard tests/*/*.mk)
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -69,19 +69,7 @@ bench:
 	@scripts/install-packages build test bench
 	@$(MAKE) --no-print-directory -s -j$$(nproc) $(LIVE_PROGRAMS) $(BUILD)/tests/bench/synthetic-bundle
 	@PATH="$(abspath $(BUILD))/tests/bench:$(TEST_PATH)" unshare -m sh -c \
-		'mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing; tests/bench/bench.py $(ONLY)'
-
-FUZZ_SECONDS ?= 30
-
-$(BUILD)/tests/fuzz-filter: tests/fuzz/filter.c $(wildcard user/filter/*.[ch] user/base/*.[ch] bpf/filter_*.h) user/judge/finding.c
-	@mkdir -p $(@D)
-	$(CLANG) $(TEST_FLAGS) $(SANITIZE) -fsanitize=fuzzer -o $@ $(filter %.c,$^) $(CORE_LIBS)
-
-fuzz: $(BUILD)/tests/fuzz-filter
-	@echo "[ RUN      ] fuzz_filter"
-	@G_SLICE=always-malloc $< -seed=1 -max_len=4200 -max_total_time=$(FUZZ_SECONDS) -dict=tests/fuzz/filter.dict -artifact_prefix=$(BUILD)/ \
-		>$(BUILD)/fuzz.log 2>&1 || { tail -40 $(BUILD)/fuzz.log; echo "[  FAILED  ] fuzz_filter"; exit 1; }
-	@tail -1 $(BUILD)/fuzz.log; echo "[       OK ] fuzz_filter"
+		'mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing; python3 -B tests/bench/bench.py $(ONLY)'
 
 bench-vm:
 	@scripts/install-packages build test vm

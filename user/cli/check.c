@@ -58,15 +58,15 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	}
 }
 
-enum exit_status report_on(const struct bundle *bundle, const char *from, const char *to, bool json)
+enum exit_status report_on(const struct bundle *bundle, const struct report_request *request)
 {
 	g_autoptr(GError) error = NULL;
 	auto_evidence evidence = { 0 };
 	auto_report report = { 0 };
 
-	if (!examine_bundle(bundle, from, to, &evidence, &report, &error))
+	if (!examine_bundle(bundle, request->from, request->to, &evidence, &report, &error))
 		return complain(error);
-	if (json)
+	if (request->json)
 		render_report_json(stdout, &report, bundle->path);
 	else
 		render_report_text(terminal_for(stdout), &report, bundle->path);
@@ -86,5 +86,5 @@ enum exit_status run_check(int argc, char **argv)
 	argp_parse(&parser, argc, argv, 0, NULL, &request);
 	if (!bundle_open(&bundle, request.path, &error))
 		return complain(error);
-	return report_on(&bundle, request.from, request.to, request.json);
+	return report_on(&bundle, &(struct report_request){ request.from, request.to, .json = request.json });
 }

@@ -15,11 +15,17 @@ enum exit_status {
 enum exit_status run_record(int argc, char **argv);
 enum exit_status run_check(int argc, char **argv);
 enum exit_status run_filters(int argc, char **argv);
+enum exit_status run_watch(int argc, char **argv);
+enum exit_status run_overhead(int argc, char **argv);
+enum exit_status run_qualify(int argc, char **argv);
+enum exit_status run_explain(int argc, char **argv);
+enum exit_status run_latency(int argc, char **argv);
 enum exit_status run_doctor(int argc, char **argv);
 
 /* Keys of options that have no letter. */
 enum {
 	OPTION_JSON = 0x100,
+	OPTION_HTML,
 	OPTION_FIRST_OWN
 };
 
@@ -34,5 +40,18 @@ void tell(const char *message);
 /* Exits with EXIT_TROUBLE. */
 _Noreturn void refuse(const struct argp_state *state, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+#define HTML_OPTION                                                                                \
+	{                                                                                          \
+		"html", OPTION_HTML, "FILE", 0, "Write the report as one self-contained page, too" \
+	}
+
+/* What to judge, and how to show it. Each text may be NULL. */
+struct report_request {
+	const char *from, *to;
+	const char *trace; /* the file that another recorder saved, for a bundle from `watch` */
+	const char *html;
+	bool json;
+};
+
 /* Judges a bundle and prints the report. */
-enum exit_status report_on(const struct bundle *bundle, const char *from, const char *to, bool json);
+enum exit_status report_on(const struct bundle *bundle, const struct report_request *request);

@@ -14,8 +14,14 @@ static const struct command {
 	const char *question;
 } commands[] = {
 	{ "record", run_record, "Take a trace and prove it complete, or say exactly what is missing" },
+	{ "watch", run_watch, "Is the capture that another tool or script runs losing records?" },
 	{ "check", run_check, "Can this stored trace be trusted, and where?" },
 	{ "filters", run_filters, "Do these filters do what their author meant?" },
+	{ "overhead", run_overhead, "What does recording each event cost this workload?" },
+	{ "qualify", run_qualify,
+	  "Up to what rate does this set-up lose nothing, and what buffer do I need?" },
+	{ "explain", run_explain, "This event is not in the trace: did it really not happen?" },
+	{ "latency", run_latency, "Where did this request, function or wake-up spend its time?" },
 	{ "doctor", run_doctor, "What can this kernel do, and what has been left behind?" },
 };
 

@@ -223,5 +223,6 @@ enum exit_status run_record(int argc, char **argv)
 	bool recorded = record(plan, &observer, &bundle, &error);
 
 	erase_progress();
-	return recorded ? report_on(&bundle, NULL, NULL, plan->json) : complain(error);
+	return recorded ? report_on(&bundle, &(struct report_request){ .json = plan->json })
+	                : complain(error);
 }

@@ -49,9 +49,10 @@ struct cpu_report {
 	int64_t cpu;
 	int64_t retained, missing, lost_other;
 	int64_t causes[CAUSES];
-	int64_t own;        /* of retained: the recorder's own events */
-	int64_t whole_from; /* from here to the end it is all retained */
-	int64_t enough_kb;  /* a ring that would have lost nothing; UNKNOWN unless the ring overflowed */
+	int64_t lost_before; /* by the ring, before `watch` began; UNKNOWN for other captures */
+	int64_t own;         /* of retained: the recorder's own events */
+	int64_t whole_from;  /* from here to the end it is all retained */
+	int64_t enough_kb;   /* a ring that would have lost nothing; UNKNOWN unless the ring overflowed */
 	GArray *intervals;
 };
 

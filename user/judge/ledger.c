@@ -120,6 +120,7 @@ void sum_up(const struct papers *papers, struct report *report)
 
 		memset(rows, 0, event_count * sizeof(*rows));
 		cpu->cpu = account->facts->cpu;
+		cpu->lost_before = UNKNOWN;
 		cpu->own = account->census->own;
 		sum_account(papers, account, rows, cpu, blind);
 		for (size_t i = 0; i < event_count; i++) {

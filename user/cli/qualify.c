@@ -1,0 +1,7 @@
+#include "cli/cli.h"
+
+enum exit_status run_qualify(int argc, char **argv)
+{
+	tell("this command is not built yet");
+	return EXIT_TROUBLE;
+}
