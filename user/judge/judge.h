@@ -57,6 +57,7 @@ struct cpu_report {
 };
 
 struct report {
+	const struct trace_file *file; /* set only if it is the report of a file with no bundle */
 	const struct evidence *evidence;
 	enum verdict verdict;
 	int64_t missing, retained, operations;

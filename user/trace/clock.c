@@ -4,8 +4,9 @@
 
 struct clock_traits clock_traits(const char *name)
 {
-	static const char *const in_nanoseconds[] = { "local",    "global", "perf", "mono",
-		                                      "mono_raw", "boot",   "tai",  NULL };
+	static const char *const in_nanoseconds[] = { "local",          "global", "perf", "mono",
+		                                      "mono_raw",       "boot",   "tai",  CLOCK_UNNAMED,
+		                                      CLOCK_SCALED_TSC, NULL };
 	static const char *const ordering[] = {
 		"global", "counter", "mono", "mono_raw", "boot", "tai", NULL
 	};
@@ -19,6 +20,8 @@ struct phrase stamp_phrase(struct clock_traits clock, int64_t stamp)
 	int64_t microseconds = (stamp + 999) / 1000;
 	struct phrase phrase;
 
+	if (stamp == UNKNOWN)
+		return grouped(UNKNOWN);
 	if (clock.nanoseconds)
 		snprintf(phrase.text, sizeof(phrase.text), "%" PRId64 ".%06" PRId64, microseconds / 1000000,
 		         microseconds % 1000000);
@@ -29,7 +32,7 @@ struct phrase stamp_phrase(struct clock_traits clock, int64_t stamp)
 
 struct phrase span_phrase(struct clock_traits clock, int64_t span)
 {
-	struct phrase phrase = clock.nanoseconds ? duration_phrase(span) : grouped(span);
+	struct phrase phrase = clock.nanoseconds && span != UNKNOWN ? duration_phrase(span) : grouped(span);
 
 	if (!clock.nanoseconds)
 		g_strlcat(phrase.text, " ticks", sizeof(phrase.text));

@@ -3,6 +3,12 @@
 
 #include "base/text.h"
 
+/* Text does not name its clock. Its stamps show only whether they are seconds. */
+#define CLOCK_UNNAMED "unnamed"
+#define CLOCK_UNNAMED_TICKS "unnamed-ticks"
+/* x86-tsc, in a trace.dat that says how to turn it into nanoseconds. */
+#define CLOCK_SCALED_TSC "tsc2nsec"
+
 struct clock_traits {
 	bool nanoseconds;
 	bool orders_cpus;
