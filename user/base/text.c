@@ -95,6 +95,15 @@ bool parse_duration(const char *text, int64_t *ns)
 	return false;
 }
 
+int64_t count_cpus(const struct cpu_set *cpus, const struct cpu_set *within)
+{
+	int64_t count = 0;
+
+	for (int cpu = 0; cpu < MOST_CPUS; cpu++)
+		count += cpus->has[cpu] && (!within || within->has[cpu]);
+	return count;
+}
+
 bool parse_cpu_list(const char *text, struct cpu_set *set)
 {
 	g_auto(GStrv) ranges = g_strsplit(text, ",", 0);

@@ -27,6 +27,8 @@ struct cpu_set {
 
 bool parse_cpu_list(const char *text, struct cpu_set *set); /* 0-3,8 */
 bool parse_cpu_mask(const char *text, struct cpu_set *set); /* 1,0000010f */
+/* `within` may be NULL. */
+int64_t count_cpus(const struct cpu_set *cpus, const struct cpu_set *within);
 char *format_cpu_mask(const struct cpu_set *set, int cpu_count);
 char *format_cpu_list(const struct cpu_set *set);
 

@@ -172,7 +172,7 @@ static void *keep_draining(void *context)
 	struct drains *drains = drain->drains;
 	eventfd_t rings;
 
-	drain->pid = witness_own_pid(drains->witness);
+	drain->pid = drains->witness ? witness_own_pid(drains->witness) : gettid();
 	sem_post(&drains->done);
 	while (eventfd_read(drain->doorbell, &rings) || !drains->closing) {
 		enum drain_order order = drains->order;

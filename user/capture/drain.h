@@ -12,7 +12,7 @@ enum drain_order {
 
 struct drains;
 
-/* They begin at rest. */
+/* They begin at rest. Without a witness, their PIDs in the evidence are those of this namespace. */
 struct drains *drains_start(struct witness *witness, struct tracefs_instance *instance,
                             const struct bundle *bundle, struct evidence *evidence, GError **error);
 /* Returns once every one has obeyed. DRAIN_FINISH puts their counts and errors into the evidence. */

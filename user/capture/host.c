@@ -10,6 +10,8 @@
 #include <zlib.h>
 
 #define MOST_FILES 65536
+/* The highest priority that is still below every real-time task. */
+#define RECORDER_NICE (-20)
 
 struct affinity {
 	cpu_set_t words[MOST_CPUS / CPU_SETSIZE];
@@ -78,6 +80,16 @@ void raise_file_limit(void)
 	    (files.rlim_max >= MOST_FILES ||
 	     setrlimit(RLIMIT_NOFILE, &(struct rlimit){ MOST_FILES, MOST_FILES })))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+}
+
+void promote_recorder(void)
+{
+	g_autofree struct cpu_set *housekeeping = host_housekeeping_cpus();
+
+	raise_file_limit();
+	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
+	setpriority(PRIO_PROCESS, 0, RECORDER_NICE);
+	set_affinity(0, housekeeping);
 }
 
 bool host_has_tracing_capabilities(void)

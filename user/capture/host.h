@@ -19,6 +19,8 @@ bool pin_to_cpu(pid_t thread, int cpu);
 
 /* Each event takes two descriptors. */
 void raise_file_limit(void);
+/* This thread, and those that it starts. Call it after the fork, so that COMMAND inherits none of it. */
+void promote_recorder(void);
 
 bool host_has_tracing_capabilities(void);
 /* The kernel's tracing options, as CONFIG_X=y lines; NULL if it does not publish them. */

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "capture/bpf.h"
@@ -21,8 +20,6 @@
 #include "evidence/store.h"
 
 #define TICK_NS (100 * NS_PER_MS)
-/* The highest priority that is still below every real-time task. */
-#define RECORDER_NICE (-20)
 
 struct recording {
 	const struct plan *plan;
@@ -44,17 +41,6 @@ struct recording {
 static bool in_mode(const struct recording *recording, const char *mode)
 {
 	return strcmp(recording->plan->mode, mode) == 0;
-}
-
-/* After the fork, so that COMMAND inherits none of it. The threads do. */
-static void promote_recorder(void)
-{
-	g_autofree struct cpu_set *housekeeping = host_housekeeping_cpus();
-
-	raise_file_limit();
-	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
-	setpriority(PRIO_PROCESS, 0, RECORDER_NICE);
-	set_affinity(0, housekeeping);
 }
 
 static void begin_evidence(struct evidence *evidence, const struct plan *plan)

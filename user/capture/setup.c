@@ -35,15 +35,6 @@ static bool check_choice(const char *kind, const char *wanted, const char *file,
 	       fail(error, "this kernel has no %s \"%s\"; try %s", kind, wanted, nearest ?: all);
 }
 
-static int64_t count_cpus(const struct cpu_set *cpus, const struct cpu_set *within)
-{
-	int64_t count = 0;
-
-	for (int cpu = 0; cpu < MOST_CPUS; cpu++)
-		count += cpus->has[cpu] && (!within || within->has[cpu]);
-	return count;
-}
-
 bool check_plan(const struct plan *plan, GError **error)
 {
 	g_autofree struct cpu_set *online = host_cpus("online");
