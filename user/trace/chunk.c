@@ -1,13 +1,17 @@
 #include "trace/chunk.h"
 
+#include <errno.h>
 #include <string.h>
+#include <zlib.h>
 
 /* Compression competes with the workload for the CPU. */
 #define PACKING_LEVEL 1
 
 struct chunk chunk_new(void)
 {
-	return (struct chunk){ .plain = g_byte_array_new(), .packed = g_byte_array_new() };
+	return (struct chunk){ .plain = g_byte_array_new(),
+		               .packed = g_byte_array_new(),
+		               .largest = LARGEST_CHUNK };
 }
 
 void chunk_clear(struct chunk *chunk)
@@ -40,15 +44,23 @@ bool chunk_read(struct chunk *chunk, int fd, int64_t *offset, int64_t end)
 {
 	struct chunk_header header;
 
-	if (!read_at(fd, &header, sizeof(header), *offset) || header.packed_size > LARGEST_CHUNK ||
-	    header.plain_size > LARGEST_CHUNK || !header.packed_size)
+	if (!read_at(fd, &header, sizeof(header), *offset))
 		return false;
+	if (chunk->swapped)
+		header = (struct chunk_header){ GUINT32_SWAP_LE_BE(header.packed_size),
+			                        GUINT32_SWAP_LE_BE(header.plain_size) };
 
 	int64_t size = (int64_t)sizeof(header) + header.packed_size;
 
-	g_byte_array_set_size(chunk->packed, size);
-	if (size > end - *offset || !read_at(fd, chunk->packed->data, size, *offset))
+	errno = !header.packed_size || size > end - *offset                   ? EINVAL
+	        : MAX(header.packed_size, header.plain_size) > chunk->largest ? EFBIG
+	                                                                      : 0;
+	if (errno)
 		return false;
+	g_byte_array_set_size(chunk->packed, size);
+	if (!read_at(fd, chunk->packed->data, size, *offset))
+		return false;
+	memcpy(chunk->packed->data, &header, sizeof(header));
 	*offset += size;
 	return true;
 }
@@ -57,10 +69,17 @@ bool chunk_unpack(struct chunk *chunk)
 {
 	struct chunk_header header;
 
-	if (!chunk->unpacker)
-		chunk->unpacker = ZSTD_createDCtx();
 	memcpy(&header, chunk->packed->data, sizeof(header));
 	g_byte_array_set_size(chunk->plain, header.plain_size);
+	if (chunk->zlib) {
+		uLongf size = header.plain_size;
+
+		return uncompress(chunk->plain->data, &size, chunk->packed->data + sizeof(header),
+		                  header.packed_size) == Z_OK &&
+		       size == header.plain_size;
+	}
+	if (!chunk->unpacker)
+		chunk->unpacker = ZSTD_createDCtx();
 	return ZSTD_decompressDCtx(chunk->unpacker, chunk->plain->data, header.plain_size,
 	                           chunk->packed->data + sizeof(header),
 	                           header.packed_size) == header.plain_size;

@@ -17,6 +17,10 @@ struct chunk {
 	GByteArray *packed; /* begins with the header */
 	ZSTD_CCtx *packer;
 	ZSTD_DCtx *unpacker;
+
+	/* For reading another recorder's file. */
+	bool swapped, zlib;
+	int64_t largest;
 };
 
 struct chunk chunk_new(void);
@@ -25,6 +29,9 @@ void chunk_clear(struct chunk *chunk);
 
 /* Replaces chunk->packed. */
 void chunk_pack(struct chunk *chunk, const void *plain, size_t size);
-/* Reads the chunk at *offset into chunk->packed, and steps over it. False if it is not whole before `end`. */
+/*
+ * Reads the chunk at *offset into chunk->packed, and steps over it. False if it is not whole before `end`;
+ * errno is then ENODATA if the file ended, and EFBIG if the chunk is larger than chunk->largest.
+ */
 bool chunk_read(struct chunk *chunk, int fd, int64_t *offset, int64_t end);
 bool chunk_unpack(struct chunk *chunk);

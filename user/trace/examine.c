@@ -67,13 +67,12 @@ bool examine_bundle(const struct bundle *bundle, const char *from, const char *t
 		return fail_errno(error, "check who owns the bundle: cannot read %s/" TRACE_FILE,
 		                  bundle->path);
 
-	__attribute__((cleanup(dat_file_clear))) struct dat_file file;
-	bool readable = dat_read_header(trace, &file);
-
 	g_autofree char *digest = evidence->finished ? file_digest(trace) : NULL;
+	auto_trace_file file = trace_open_fd(g_steal_fd(&trace), TRACE_FILE, NULL, NULL);
+	bool readable = file && !file->is_text && !file->header_cut;
 	struct census census;
 
-	if (readable && file.capture_id != evidence->capture_id)
+	if (readable && file->capture_id != evidence->capture_id)
 		return fail(error,
 		            "%s/" TRACE_FILE
 		            " is from another capture than the evidence beside it; restore the "
@@ -81,9 +80,9 @@ bool examine_bundle(const struct bundle *bundle, const char *from, const char *t
 		            bundle->path);
 	evidence->trace_differs = g_strcmp0(digest, evidence->trace_digest) != 0;
 	census_init(&census, evidence, range);
-	census.cut_short = !readable || file.page_size != evidence->manifest.page_size;
+	census.cut_short = !readable;
 	if (!census.cut_short)
-		scan_trace(&file, evidence, &census);
+		scan_trace(file, evidence, &census);
 	judge(evidence, &census, report);
 	census_clear(&census);
 	return true;

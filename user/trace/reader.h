@@ -124,6 +124,9 @@ void trace_close_at(struct trace_file **file);
  */
 size_t trace_stream_count(const struct trace_file *file);
 struct trace_cursor *trace_read_stream(struct trace_file *file, size_t stream);
+/* Calls `job` for each stream, from as many threads as this machine has CPUs, until one fails. */
+typedef bool stream_job(void *context, size_t stream, GError **error);
+bool trace_each_stream(struct trace_file *file, stream_job *job, void *context, GError **error);
 /* All streams by time; text in the order of its lines. Text bears one cursor at a time. */
 struct trace_cursor *trace_read_merged(struct trace_file *file);
 /* NULL at the end. The record lasts until the next call. */

@@ -4,24 +4,21 @@
 
 #include "base/text.h"
 #include "filter/apply.h"
-#include "trace/chunk.h"
-#include "trace/page.h"
+#include "trace/dat_pages.h"
 
-#define MOST_THREADS 16
 #define NO_EVENT (-1)
 #define MARKER_TYPE 5 /* TRACE_PRINT, which has had this number since ftrace began */
 #define MARKER_TEXT_OFFSET 16
 #define PID_BITS 22
 
 struct scan {
-	const struct dat_file *file;
+	struct trace_file *file;
 	const struct evidence *evidence;
 	struct census *census;
 	int event_of_type[MOST_EVENT_ID + 1];
 	uint8_t recorder_pids[(1 << PID_BITS) / 8];
 	struct filter_program filters;
 	uint32_t *first_steps; /* by event */
-	atomic_size_t next_cpu;
 	atomic_bool cut_short;
 };
 
@@ -44,9 +41,8 @@ static void read_marker(struct cpu_census *census, const struct record *record)
 		census->operations = positive(census->operations) + operations;
 }
 
-static void scan_page(const struct scan *scan, struct census_taker *taker, const uint8_t *page)
+static void scan_page(const struct scan *scan, struct census_taker *taker, struct page_cursor cursor)
 {
-	struct page_cursor cursor = page_begin(page, scan->file->page_size);
 	struct record record;
 	int64_t own = 0;
 
@@ -70,47 +66,38 @@ static void scan_page(const struct scan *scan, struct census_taker *taker, const
 	taker->census->own += own;
 }
 
-static bool scan_extent(const struct scan *scan, struct census_taker *taker, const struct cpu_extent *extent,
-                        struct chunk *chunk)
+static bool scan_stream(const struct scan *scan, struct census_taker *taker, size_t index)
 {
-	int64_t offset = extent->offset + (int64_t)sizeof(uint32_t), page_size = scan->file->page_size;
-	uint32_t chunks;
+	auto_dat_pages pages = dat_pages_begin(scan->file, index);
+	struct page_cursor cursor;
+	enum page_status status;
 
-	if (!read_at(scan->file->fd, &chunks, sizeof(chunks), extent->offset))
+	if (pages.stream->extent.cpu != taker->facts->cpu ||
+	    pages.stream->page_size != scan->evidence->manifest.page_size)
 		return false;
-	for (; chunks; chunks--) {
-		if (!chunk_read(chunk, scan->file->fd, &offset, extent->offset + extent->size) ||
-		    !chunk_unpack(chunk))
-			return false;
-		for (int64_t page = 0; page + page_size <= chunk->plain->len; page += page_size)
-			scan_page(scan, taker, chunk->plain->data + page);
-	}
+	while ((status = dat_page_next(&pages, &cursor)) == PAGE_READ)
+		scan_page(scan, taker, cursor);
+	return status == PAGES_ENDED;
+}
+
+static bool scan_cpu(void *context, size_t index, GError **error)
+{
+	struct scan *scan = context;
+
+	if (index >= length(scan->evidence->cpus))
+		return true;
+
+	struct census_taker taker = census_begin(scan->census, scan->evidence, index);
+
+	if (!scan_stream(scan, &taker, index))
+		scan->cut_short = true;
+	census_end(&taker);
 	return true;
 }
 
-static void *scan_cpus(void *context)
-{
-	struct scan *scan = context;
-	auto_chunk chunk = chunk_new();
-	size_t cpu_count = MIN(length(scan->evidence->cpus), length(scan->file->extents));
-
-	for (size_t index; (index = scan->next_cpu++) < cpu_count;) {
-		const struct cpu_extent *extent = AT(scan->file->extents, struct cpu_extent, index);
-		struct census_taker taker = census_begin(scan->census, scan->evidence, index);
-
-		if (extent->cpu != taker.facts->cpu ||
-		    (extent->size && !scan_extent(scan, &taker, extent, &chunk)))
-			scan->cut_short = true;
-		census_end(&taker);
-	}
-	return NULL;
-}
-
-void scan_trace(const struct dat_file *file, const struct evidence *evidence, struct census *census)
+void scan_trace(struct trace_file *file, const struct evidence *evidence, struct census *census)
 {
 	g_autofree struct scan *scan = g_new0(struct scan, 1);
-	size_t helper_count = MIN(MIN(g_get_num_processors(), MOST_THREADS), length(evidence->cpus)) - 1;
-	GThread *helpers[MOST_THREADS];
 
 	scan->file = file;
 	scan->evidence = evidence;
@@ -129,11 +116,7 @@ void scan_trace(const struct dat_file *file, const struct evidence *evidence, st
 		if (*pid < 1 << PID_BITS)
 			scan->recorder_pids[*pid / 8] |= 1U << (*pid % 8);
 
-	for (size_t i = 0; i < helper_count; i++)
-		helpers[i] = g_thread_new("tw-scan", scan_cpus, scan);
-	scan_cpus(scan);
-	for (size_t i = 0; i < helper_count; i++)
-		g_thread_join(helpers[i]);
+	trace_each_stream(file, scan_cpu, scan, NULL);
 	census->cut_short = scan->cut_short;
 	filter_program_clear(&scan->filters);
 	g_free(scan->first_steps);

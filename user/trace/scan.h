@@ -2,6 +2,6 @@
 #pragma once
 
 #include "judge/census.h"
-#include "trace/dat_reader.h"
+#include "trace/reader.h"
 
-void scan_trace(const struct dat_file *file, const struct evidence *evidence, struct census *census);
+void scan_trace(struct trace_file *file, const struct evidence *evidence, struct census *census);

@@ -1,0 +1,27 @@
+/* Which event a line of text is, from how the part after its time begins. */
+#pragma once
+
+#include "trace/reading.h"
+
+#define SPELLING_SLOTS 4096
+
+struct spelling {
+	struct trace_event *event;
+	size_t size;
+	char text[]; /* the name as printed, and the character after it */
+};
+
+struct text_events {
+	struct trace_file *file;
+	GHashTable *spellings, *by_name;
+	struct spelling *recent[SPELLING_SLOTS];
+};
+
+void text_events_init(struct text_events *events, struct trace_file *file);
+void text_events_clear(struct text_events *events);
+/* One of ftrace's own, such as "function". */
+const struct trace_event *tracer_event(struct text_events *events, const char *name);
+/* Steps over the name, if the text begins with one. NULL past the limit of events. */
+const struct trace_event *take_event(struct text_events *events, struct slice *text);
+/* The same for a function_graph comment, which holds an event or else a marker. */
+const struct trace_event *take_commented_event(struct text_events *events, struct slice *text);
