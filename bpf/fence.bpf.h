@@ -2,6 +2,7 @@
 #pragma once
 
 #include "edge.bpf.h"
+#include "gate.bpf.h"
 
 /* Its address on each CPU reveals that CPU's per-CPU offset, which no kernel symbol need do. */
 struct {
@@ -13,7 +14,7 @@ struct {
 
 struct sweep {
 	__u32 cpu;
-	__u64 sum;
+	__u64 sum, unsettled;
 };
 
 static long copy_tally(__u32 slot_index, struct sweep *sweep)
@@ -28,6 +29,8 @@ static long copy_tally(__u32 slot_index, struct sweep *sweep)
 	*copy = *tally;
 	copy->total[MISSED] = read_misses(slot, cpu);
 	sweep->sum += copy->total[SEEN];
+	if (watching && slot_index >= FIRST_EVENT_SLOT)
+		sweep->unsettled += settle_at_gate(copy, copy->total[MISSED]);
 	return 0;
 }
 
@@ -40,6 +43,21 @@ static long recount_tally(__u32 slot_index, struct sweep *sweep)
 	return 0;
 }
 
+static long stay_quiet(__u32 index, const __u64 *since)
+{
+	return bpf_ktime_get_ns() - *since >= QUIET_FENCE_NS;
+}
+
+static __always_inline void fence_watched(struct cpu_state *cpu, const struct sweep *sweep, __u64 began)
+{
+	const struct watched_ring *watched = &cpu->watched;
+
+	cpu->fenced_at = began;
+	cpu->suspects_at_fence = watched->suspects + (preempting ? sweep->unsettled : 0) +
+	                         (watched->wary && (__s64)(read_offers(watched) - watched->expected) > 0);
+	bpf_loop(QUIET_FENCE_NS, stay_quiet, &began, 0);
+}
+
 /* Reads one CPU's counters and its ring's at one instant. Returns 0 if an interrupt spoilt that. */
 SEC("raw_tp")
 int fence(__u64 *arguments)
@@ -47,7 +65,7 @@ int fence(__u64 *arguments)
 	struct sweep sweep = { .cpu = arguments[0] };
 	struct cpu_state *cpu = element(&cpus, sweep.cpu);
 	struct ring_buffer_per_cpu *ring = find_ring(sweep.cpu);
-	__u64 offered = ring_offered(ring);
+	__u64 offered = ring_offered(ring), began = watching ? bpf_ktime_get_ns() : 0;
 
 	if (!cpu)
 		return 0;
@@ -56,11 +74,13 @@ int fence(__u64 *arguments)
 
 		bpf_loop(slot_count, settle_misses, &slice, 0);
 	}
-	bpf_loop(slot_count, copy_tally, &sweep, 0);
+	bpf_loop(slots_in_use, copy_tally, &sweep, 0);
 	read_ring(ring, &cpu->ring);
 	cpu->parked_at_fence = cpu->parked;
 	cpu->fenced_by = current_pid();
-	bpf_loop(slot_count, recount_tally, &sweep, 0);
+	if (watching)
+		fence_watched(cpu, &sweep, began);
+	bpf_loop(slots_in_use, recount_tally, &sweep, 0);
 	return sweep.sum == 0 && ring_offered(ring) == offered;
 }
 

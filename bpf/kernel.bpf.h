@@ -7,6 +7,7 @@ extern void bpf_preempt_disable(void) __ksym __weak;
 extern void bpf_preempt_enable(void) __ksym __weak;
 
 #define TASK_RTLOCK_WAIT 0x1000
+#define PAGE_ENTRIES_MASK 0xfffff
 
 /* To the verifier a negated pointer is a plain number, which may be stored and added to. */
 static __always_inline __u64 as_number(const void *pointer)
@@ -31,10 +32,14 @@ static __always_inline __u64 read_misses(const struct slot *slot, const struct c
 	return slot->misses_address ? read_word((void *)(slot->misses_address + cpu->percpu_offset)) : 0;
 }
 
+static __always_inline struct trace_buffer *find_buffer(void)
+{
+	return BPF_CORE_READ((struct trace_array *)instance, array_buffer.buffer);
+}
+
 static __always_inline struct ring_buffer_per_cpu *find_ring(__u32 cpu)
 {
-	struct ring_buffer_per_cpu **rings =
-		BPF_CORE_READ((struct trace_array *)instance, array_buffer.buffer, buffers);
+	struct ring_buffer_per_cpu **rings = BPF_CORE_READ(find_buffer(), buffers);
 
 	return (void *)read_word(rings + cpu);
 }
@@ -65,9 +70,10 @@ static __always_inline void read_ring(struct ring_buffer_per_cpu *ring, struct r
 	reading->read = read_word(&ring->read);
 	reading->bytes_unread = read_word(&ring->entries_bytes) - read_word(&ring->read_bytes);
 	reading->pages = read_word(&ring->nr_pages);
+	reading->on_reader_page = read_word(&BPF_CORE_READ(ring, reader_page)->entries) & PAGE_ENTRIES_MASK;
 	reading->last_stamp = last_stamp(ring);
 	reading->disabled = BPF_CORE_READ(ring, record_disabled.counter) ||
-	                    BPF_CORE_READ(array, array_buffer.buffer, record_disabled.counter);
+	                    BPF_CORE_READ(find_buffer(), record_disabled.counter);
 	reading->clock = BPF_CORE_READ(array, clock_id);
 }
 

@@ -34,7 +34,11 @@ enum counter {
 /* One event on one CPU, on cache lines of its own. */
 struct tally {
 	__u64 total[COUNTERS];
-	__u64 ahead[COUNTERS]; /* the part of total fired by tasks that have crossed the edge */
+	union {
+		__u64 ahead[COUNTERS];  /* the part of total fired by tasks that have crossed the edge */
+		__u64 paused[COUNTERS]; /* under `watch`: the part of it fired while tracing was off */
+	};
+	__u64 gate, settled_misses; /* under `watch`: as of the last firing */
 } __attribute__((aligned(64)));
 
 /* Programs that serve many events have slots of their own, before the events', for their misses. */
@@ -57,19 +61,36 @@ struct slot {
 	__u16 other_pid_offset; /* the field with the next or the woken task */
 	__u8 alone;             /* no raw program counts the event beside the predicate */
 	__u8 on_syscall;
+
+	/* Under `watch`. */
+	__u8 after_ftrace; /* the event was enabled before the witness attached */
+	__u64 file;        /* the instance's struct trace_event_file */
+	__u64 setting;     /* as last seen: 0 if disabled, NO_FILTER, or the filter's address */
+	__u64 compiled;    /* the filter that first_step stands for */
 };
 
 struct ring_reading {
 	__u64 identity; /* changes when a snapshot swaps the ring; 0 if the CPU has none */
 	__u64 committed, overrun, dropped, commit_overrun, read;
 	__u64 bytes_unread;
-	__u64 pages;
+	__u64 pages, on_reader_page;
 	__u64 last_stamp; /* no record so far is later than this, in the trace's own clock */
 	__u32 disabled;
 	__u32 clock;
 };
 
+/* One CPU's ring in the instance that `watch` follows. */
+struct watched_ring {
+	__u64 buffer, ring;
+	__u64 switches; /* as last seen: both of the counters that stop recording */
+	__u64 expected; /* the ring's count of offers, once the last firing is in it */
+	__u64 suspects; /* records that may be of firings which the witness took to be left out */
+	__u64 wary;     /* the last firing may become such a record */
+	__u64 reported; /* a sum of the counters in the last glimpse */
+};
+
 struct cpu_state {
+	struct watched_ring watched;
 	__u64 percpu_offset;
 	__u32 masked;                                /* outside the user's CPU mask */
 	__u32 in_scope;                              /* mirrors ftrace's cached PID verdict */
@@ -82,7 +103,8 @@ struct cpu_state {
 	/* Written by the fence. */
 	struct ring_reading ring;
 	__s64 parked_at_fence;
-	__u64 fenced_by;
+	__u64 fenced_by, fenced_at, suspects_at_fence;
+	__s64 most_parked;
 } __attribute__((aligned(64)));
 
 enum edge_phase {

@@ -15,8 +15,10 @@ const volatile __u32 sole_filtered_slot; /* if one tracepoint has a filter; it s
 const volatile __u16 first_field_offset; /* of the field that its filter tests first, or 0 */
 const volatile bool filtered_syscalls;
 const volatile bool watch_uprobes; /* a task can be switched out between a uprobe's consumers */
+const volatile bool watching;      /* the instance is somebody else's, and may change at any time */
 const volatile bool scoped;        /* PID lists apply */
 
+__u32 slots_in_use; /* `watch` adds events as it goes */
 __u32 edge_phase;
 __u64 edge_floor; /* no record from before the edge was primed is later than this */
 __u64 instance;   /* struct trace_array */
@@ -58,4 +60,19 @@ static __always_inline struct cpu_state *this_cpu(void)
 static __always_inline __u32 current_pid(void)
 {
 	return (__u32)bpf_get_current_pid_tgid();
+}
+
+static __always_inline void add_verdict(__u64 *counters, enum counter verdict, __u64 count)
+{
+	if (verdict == PASSED)
+		counters[PASSED] += count;
+	else if (verdict == REJECTED)
+		counters[REJECTED] += count;
+}
+
+/* Plain additions suffice: one program owns each counter, and the kernel never lets it nest. */
+static __always_inline void add_counts(__u64 *counters, enum counter verdict, __u64 count)
+{
+	counters[SEEN] += count;
+	add_verdict(counters, verdict, count);
 }

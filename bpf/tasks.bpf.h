@@ -52,6 +52,8 @@ static __always_inline void park(struct cpu_state *cpu, __u32 pid)
 
 	/* A task that cannot be noted stays counted, which costs exactness and nothing else. */
 	__sync_fetch_and_add(&cpu->parked, 1);
+	if (cpu->parked > cpu->most_parked)
+		cpu->most_parked = cpu->parked;
 	if (bpf_map_update_elem(&parked_on, &pid, &here, BPF_ANY)) {
 		__sync_fetch_and_add(&cpu->strays, 1);
 		__sync_fetch_and_add(&cpu->crossings, watch_crossings);
@@ -65,6 +67,7 @@ static __always_inline void unpark(struct cpu_state *cpu, __u32 pid)
 
 	if (!origin)
 		return;
+	cpu->watched.wary = true;
 	if (*where != bpf_get_smp_processor_id()) {
 		__sync_fetch_and_add(&origin->strays, 1);
 		__sync_fetch_and_add(&origin->crossings, origin->masked != cpu->masked);

@@ -1,6 +1,7 @@
 /* Counts tracepoint firings per event and CPU. */
 #include "fence.bpf.h"
 #include "predicate.bpf.h"
+#include "survey.bpf.h"
 #include "tasks.bpf.h"
 
 char LICENSE[] SEC("license") = "GPL";
@@ -32,21 +33,6 @@ static __always_inline struct tally *tally_here(__u32 slot)
 	return element(&tallies, bpf_get_smp_processor_id() * slot_count + slot);
 }
 
-/* Plain increments suffice: one program owns each counter, and the kernel never lets it nest. */
-static __always_inline void add_verdict(__u64 *counters, enum counter verdict)
-{
-	if (verdict == PASSED)
-		counters[PASSED]++;
-	else if (verdict == REJECTED)
-		counters[REJECTED]++;
-}
-
-static __always_inline void add_firing(__u64 *counters, enum counter verdict)
-{
-	counters[SEEN]++;
-	add_verdict(counters, verdict);
-}
-
 static __always_inline void note_preemptible(struct firing firing)
 {
 	struct slot *slot = element(&slots, firing.slot);
@@ -59,6 +45,11 @@ static __always_inline void note_preemptible(struct firing firing)
 /* Returns whether the firing lies beyond an open edge. */
 static __always_inline bool count(struct firing firing)
 {
+	if (watching) {
+		count_watched(firing.slot, firing.verdict);
+		return false;
+	}
+
 	struct tally *tally = tally_here(firing.slot);
 	bool divisible = preempting || (firing.syscall && syscalls_sleep);
 	bool exposed = preempting && firing.attachment == RAW;
@@ -68,7 +59,7 @@ static __always_inline bool count(struct firing firing)
 	if (watch_crossings)
 		note_preemptible(firing);
 	if (!divisible || *(volatile __u32 *)&edge_phase < EDGE_OPEN) {
-		add_firing(tally->total, firing.verdict);
+		add_counts(tally->total, firing.verdict, 1);
 		return false;
 	}
 	if (exposed)
@@ -78,8 +69,8 @@ static __always_inline bool count(struct firing firing)
 		*(volatile __u32 *)&edge_phase >= EDGE_OPEN && cross_edge(firing.slot, tally, firing.syscall);
 
 	if (ahead)
-		add_firing(tally->ahead, firing.verdict);
-	add_firing(tally->total, firing.verdict);
+		add_counts(tally->ahead, firing.verdict, 1);
+	add_counts(tally->total, firing.verdict, 1);
 	if (exposed)
 		bpf_preempt_enable();
 	return ahead;
@@ -290,7 +281,7 @@ int judge_tracepoint(void *record)
 		                       .syscall = slot->on_syscall,
 		                       .verdict = verdict });
 	else
-		add_verdict(tally->total, verdict);
+		add_verdict(tally->total, verdict, 1);
 	return 1;
 }
 
@@ -303,7 +294,7 @@ int count_kprobe(struct pt_regs *regs)
 	struct tally *tally = tally_here(slot_index);
 
 	if (slot && tally)
-		add_firing(tally->total, judge_record(slot, SUBJECT(regs)));
+		add_counts(tally->total, judge_record(slot, SUBJECT(regs)), 1);
 	return 1;
 }
 

@@ -49,7 +49,8 @@ struct pid {
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
-	int pid;
+	int pid, tgid;
+	struct task_struct *real_parent, *group_leader;
 	unsigned long nvcsw, nivcsw;
 	int trc_reader_nesting;
 	char comm[16];
@@ -88,8 +89,13 @@ struct rb_time_struct {
 	long unused;
 };
 
+struct buffer_page {
+	local_t entries;
+};
+
 struct ring_buffer_per_cpu {
 	atomic_t record_disabled;
+	struct buffer_page *reader_page;
 	unsigned long nr_pages;
 	local_t entries_bytes, entries, overrun, commit_overrun, dropped_events;
 	unsigned long read, read_bytes;
@@ -97,28 +103,77 @@ struct ring_buffer_per_cpu {
 };
 
 struct trace_buffer {
+	unsigned int flags, subbuf_size;
 	atomic_t record_disabled;
 	struct ring_buffer_per_cpu **buffers;
 };
 
+struct list_head {
+	struct list_head *next;
+};
+
+struct timespec64 {
+	__s64 tv_sec;
+};
+
+struct trace_array_cpu {
+	bool ignore_pid;
+};
+
 struct array_buffer {
 	struct trace_buffer *buffer;
+	struct trace_array_cpu *data;
+};
+
+struct tracer {
+	const char *name;
+};
+
+struct trace_pid_list {
+	void *upper[1];
+};
+
+struct cpumask {
+	unsigned long bits[1];
 };
 
 struct trace_array {
+	struct list_head list, events;
+	char *name;
 	struct array_buffer array_buffer;
+	struct trace_pid_list *filtered_pids, *filtered_no_pids;
+	struct tracer *current_trace;
+	struct cpumask tracing_cpumask[1];
+	unsigned int trace_flags;
 	int clock_id;
+};
+
+struct trace_array___offstack {
+	struct cpumask *tracing_cpumask;
 };
 
 struct syscall_metadata {
 	int syscall_nr;
 };
 
+struct trace_event {
+	int type;
+};
+
+struct event_filter {
+	char *filter_string;
+};
+
 struct trace_event_call {
+	struct trace_event event;
 	void *data;
 };
 
 struct trace_event_file {
+	struct list_head list;
+	struct event_filter *filter;
+	struct trace_array *tr;
+	unsigned long flags;
 	struct trace_event_call *event_call;
 };
 

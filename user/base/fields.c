@@ -51,11 +51,22 @@ static json_t *field_to_json(const struct field *field, const void *member)
 	}
 }
 
+static bool is_left_out(const struct field *field, const char *member)
+{
+	for (size_t i = 0; i < field->optional_size; i++)
+		if (member[i])
+			return false;
+	return field->optional_size > 0;
+}
+
 json_t *to_json(const struct shape *shape, const void *object)
 {
 	json_t *json = shape->as_tuple ? json_array() : json_object();
 
 	for (const struct field *field = shape->fields; field->name; field++) {
+		if (is_left_out(field, (const char *)object + field->offset))
+			continue;
+
 		json_t *value = field_to_json(field, (const char *)object + field->offset);
 
 		if (shape->as_tuple)
@@ -123,7 +134,8 @@ bool from_json(const struct shape *shape, const json_t *json, void *object, GErr
 		const json_t *value = shape->as_tuple ? json_array_get(json, field - shape->fields)
 		                                      : json_object_get(json, field->name);
 
-		if (!field_from_json(field, value, (char *)object + field->offset, error))
+		if ((value || !field->optional_size) &&
+		    !field_from_json(field, value, (char *)object + field->offset, error))
 			return fail(error, "\"%s\" is missing or has the wrong type", field->name);
 	}
 	return true;

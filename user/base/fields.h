@@ -25,6 +25,7 @@ struct field {
 	enum field_kind kind;
 	size_t offset;
 	const struct shape *shape;
+	size_t optional_size; /* if not 0, the member is left out while it is all zero bytes */
 };
 
 struct shape {
@@ -40,6 +41,10 @@ struct shape {
 #define NESTED(type, member, kind, shape)                               \
 	{                                                               \
 #member, FIELD_##kind, offsetof(type, member), &(shape) \
+	}
+#define OPTIONAL(type, member, kind, shape)                                                       \
+	{                                                                                         \
+#member, FIELD_##kind, offsetof(type, member), shape, sizeof(((type *)0)->member) \
 	}
 #define SHAPE(type, ...)                                                             \
 	{                                                                            \

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "capture/catalog.h"
 #include "filter/probe.h"
 
 bool is_on_syscall(const struct event_facts *event)
@@ -35,7 +36,7 @@ static bool keep(struct witness *witness, int descriptor)
 	return descriptor >= 0;
 }
 
-static bool attach_helper(struct witness *witness, const struct bpf_program *program)
+bool attach_helper(struct witness *witness, const struct bpf_program *program)
 {
 	return !bpf_program__autoload(program) ||
 	       keep(witness, bpf_raw_tracepoint_open(NULL, bpf_program__fd(program)));
@@ -61,8 +62,11 @@ static bool attach_raw(struct witness *witness, const struct event_facts *event,
 	                                                 : skeleton->progs.count_tracepoint,
 	                            patches, G_N_ELEMENTS(patches));
 
-	return keep(witness, program) && ask(witness, ASK_MISSES, program, slot) == 0 &&
-	       keep(witness, bpf_raw_tracepoint_open(strchr(event->name, ':') + 1, program));
+	if (!keep(witness, program) || ask(witness, ASK_MISSES, program, slot) ||
+	    !keep(witness, bpf_raw_tracepoint_open(strchr(event->name, ':') + 1, program)))
+		return false;
+	*LAST(witness->raw_links, size_t) = witness->descriptors->len - 1;
+	return true;
 }
 
 static bool attach_shared(struct witness *witness, const struct bpf_program *program, size_t own_slot,
@@ -81,7 +85,8 @@ static bool attach_tracepoint(struct witness *witness, struct event_facts *event
 {
 	bool divisible =
 		witness->preemption.anywhere || (is_on_syscall(event) && witness->preemption.in_syscalls);
-	bool alone = event->has_namesake || (event->filter && divisible);
+	bool alone =
+		event->has_namesake || (event->filter && (divisible || witness->skeleton->rodata->watching));
 
 	witness->slots[slot].alone = alone;
 	event->shared_program = alone ? SLOT_PREDICATE : UNKNOWN;
@@ -104,14 +109,6 @@ static bool attach_uprobe(struct witness *witness, const struct event_facts *eve
 	if (link)
 		g_ptr_array_add(witness->uprobes, link);
 	return link != NULL;
-}
-
-static int64_t event_id(const char *name)
-{
-	g_autofree char *file = event_file(name, "id");
-	long long id;
-
-	return tracefs_instance_file_read_number(NULL, file, &id) == 0 ? id : -1;
 }
 
 static bool attach_syscall_side(struct witness *witness, bool leaving)
@@ -171,7 +168,7 @@ static void describe_slot(struct slot *slot, const struct event_facts *event, ui
 	slot->other_pid_offset = field ? field->offset : 0;
 }
 
-static bool attach_event(struct witness *witness, struct event_facts *event, size_t slot)
+static bool attach_by_method(struct witness *witness, struct event_facts *event, size_t slot)
 {
 	switch (method_of(event)) {
 	case BY_SYSCALL_NUMBER:
@@ -187,6 +184,43 @@ static bool attach_event(struct witness *witness, struct event_facts *event, siz
 	}
 }
 
+void attach_event(struct witness *witness, size_t index, uint32_t first_step)
+{
+	struct event_facts *event = AT(witness->events, struct event_facts, index);
+	size_t slot = FIRST_EVENT_SLOT + index;
+
+	APPEND(witness->raw_links, size_t);
+	describe_slot(&witness->slots[slot], event, first_step);
+	if (event->unwitnessed)
+		return;
+	if (method_of(event) == BY_NOTHING)
+		event->unwitnessed =
+			g_strdup("of dynamic events, only a kprobe or uprobe with one site can be counted");
+	else if (!attach_by_method(witness, event, slot))
+		event->unwitnessed = g_strdup_printf("BPF cannot attach to it (%s)", g_strerror(errno));
+}
+
+bool attach_predicate(struct witness *witness, size_t index)
+{
+	struct event_facts *event = AT(witness->events, struct event_facts, index);
+	size_t slot = FIRST_EVENT_SLOT + index, raw_link = *AT(witness->raw_links, size_t, index);
+	__u16 *numbers =
+		witness->skeleton->bss->syscall_slots[g_str_has_prefix(event->name, "syscalls:sys_exit_")];
+
+	for (size_t number = 0; number < SYSCALL_LIMIT; number++)
+		numbers[number] |= numbers[number] == slot ? SYSCALL_FILTERED : 0;
+	if (!raw_link || witness->slots[slot].alone)
+		return true;
+	witness->slots[slot].alone = true;
+	event->shared_program = SLOT_PREDICATE;
+
+	bool attached = attach_shared(witness, witness->skeleton->progs.judge_tracepoint, SLOT_PREDICATE,
+	                              event->id, slot);
+
+	close_fd(AT(witness->descriptors, int, raw_link));
+	return attached;
+}
+
 bool attach_witness(struct witness *witness, GError **error)
 {
 	struct witness_bpf *skeleton = witness->skeleton;
@@ -196,17 +230,9 @@ bool attach_witness(struct witness *witness, GError **error)
 	                attach_helper(witness, skeleton->progs.follow_free);
 
 	for (size_t i = 0; attached && i < length(witness->events); i++) {
-		struct event_facts *event = AT(witness->events, struct event_facts, i);
-		size_t slot = FIRST_EVENT_SLOT + i;
-
-		describe_slot(&witness->slots[slot], event, *AT(witness->first_steps, uint32_t, i));
-		witness->slots[slot].first_late_step = *AT(witness->first_late_steps, uint32_t, i);
-		if (method_of(event) == BY_NOTHING)
-			event->unwitnessed = g_strdup(
-				"of dynamic events, only a kprobe or uprobe with one site can be counted");
-		else if (!attach_event(witness, event, slot))
-			event->unwitnessed =
-				g_strdup_printf("BPF cannot attach to it (%s)", g_strerror(errno));
+		witness->slots[FIRST_EVENT_SLOT + i].first_late_step =
+			*AT(witness->first_late_steps, uint32_t, i);
+		attach_event(witness, i, *AT(witness->first_steps, uint32_t, i));
 	}
 	/* Last, as ftrace's own is. */
 	return (attached && attach_helper(witness, skeleton->progs.follow_waking)) ||

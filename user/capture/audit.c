@@ -138,24 +138,6 @@ static bool count_firings(struct auditor *auditor, struct preemption preemption,
 	return started;
 }
 
-static void state_failure(struct audit *audit, const struct audited_filter *entry, struct event_facts event,
-                          struct filter_dialect dialect)
-{
-	auto_misfit misfit = { 0 };
-
-	event.filter = entry->kernel.expression;
-
-	bool understood = find_misfit(&event, dialect, &misfit);
-
-	advise(add_finding(&audit->findings, "filter-not-installed", SEVERITY_ERROR,
-	                   "%s is recorded unfiltered: the kernel rejected its filter (at byte %zu, %s).",
-	                   event.name, (understood ? misfit.position : entry->kernel.position) + 1,
-	                   understood ? misfit.reason : entry->kernel.complaint),
-	       "%s%sA rejected filter also removes the one before it; write one that fits this event.",
-	       misfit.advice ?: "", misfit.advice ? " " : "")
-		->event = g_strdup(event.name);
-}
-
 static void state_findings(struct auditor *auditor)
 {
 	const struct manifest *manifest = &auditor->evidence.manifest;
@@ -166,7 +148,9 @@ static void state_findings(struct auditor *auditor)
 		const struct event_facts *event = AT(manifest->events, struct event_facts, i);
 
 		if (entry->kernel.state == FILTER_FAILED)
-			state_failure(audit, entry, *event, manifest->dialect);
+			add_rejection_finding(
+				&audit->findings, event, entry->kernel.expression, manifest->dialect,
+				&(struct misfit){ entry->kernel.position, entry->kernel.complaint });
 		else if (entry->kernel.state == FILTER_INSTALLED)
 			add_filter_findings(&audit->findings, event, manifest->dialect, entry->fired,
 			                    entry->exact ? entry->matched : UNKNOWN, SEVERITY_ERROR);

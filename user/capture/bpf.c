@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -26,6 +27,43 @@ bool fail_bpf(GError **error, const char *what)
 	return fail(error,
 	            "%s: %s; run `tracewitness doctor`, or set TRACEWITNESS_DEBUG=1 for the kernel's log",
 	            what, g_strerror(errno));
+}
+
+bool kernel_has(const char *name, uint32_t kind)
+{
+	struct btf *types = btf__load_vmlinux_btf();
+	bool found = types && btf__find_by_name_kind(types, name, kind) > 0;
+
+	btf__free(types);
+	return found;
+}
+
+static int64_t enumerator_value(const struct btf_type *type, size_t index)
+{
+	return btf_is_enum(type) ? (uint32_t)btf_enum(type)[index].val
+	                         : (int64_t)btf_enum64_value(&btf_enum64(type)[index]);
+}
+
+void kernel_constants(const char *const *names, int64_t *values, size_t count)
+{
+	struct btf *types = btf__load_vmlinux_btf();
+
+	for (size_t i = 0; i < count; i++)
+		values[i] = UNKNOWN;
+	for (uint32_t id = 1; types && id < btf__type_cnt(types); id++) {
+		const struct btf_type *type = btf__type_by_id(types, id);
+
+		for (size_t member = 0; btf_is_any_enum(type) && member < btf_vlen(type); member++) {
+			const char *name = btf__name_by_offset(
+				types, btf_is_enum(type) ? btf_enum(type)[member].name_off
+							 : btf_enum64(type)[member].name_off);
+
+			for (size_t i = 0; i < count; i++)
+				if (strcmp(name, names[i]) == 0)
+					values[i] = enumerator_value(type, member);
+		}
+	}
+	btf__free(types);
 }
 
 static int run(const struct bpf_program *program, struct bpf_test_run_opts *options)

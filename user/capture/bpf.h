@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
 #include "base/base.h"
@@ -9,6 +10,10 @@
 /* Checks for privileges and BTF, and keeps libbpf's log off the terminal unless TRACEWITNESS_DEBUG is set. */
 bool bpf_ready(GError **error);
 bool fail_bpf(GError **error, const char *what);
+
+/* Questions to the kernel's BTF. A constant that it lacks is UNKNOWN. */
+bool kernel_has(const char *name, uint32_t kind);
+void kernel_constants(const char *const *names, int64_t *values, size_t count);
 
 /* Runs a raw tracepoint program once, in this thread. Returns its result, or a negative number. */
 int run_program(const struct bpf_program *program, uint64_t first, uint64_t second, uint64_t third);

@@ -117,7 +117,7 @@ bool select_events(const GArray *selectors, GArray **events, GError **error)
 			chosen[i] = !selector->exclude;
 			filters[i] = selector->filter ?: filters[i];
 		}
-		if (!any)
+		if (!any && !selector->optional)
 			return refuse_pattern(selector->pattern, names, error);
 	}
 	for (size_t i = 0; i < count; i++)
@@ -125,7 +125,8 @@ bool select_events(const GArray *selectors, GArray **events, GError **error)
 		    !add_event(events, names[i], filters[i], error))
 			return false;
 	note_surroundings(*events, names);
-	return *events || fail(error, "-v leaves no event to record; put the events to keep before it");
+	return *events || AT(selectors, struct selector, 0)->optional ||
+	       fail(error, "-v leaves no event to record; put the events to keep before it");
 }
 
 bool select_events_where(bool (*wanted)(const char *name, void *context), void *context, GArray **events,
@@ -138,4 +139,22 @@ bool select_events_where(bool (*wanted)(const char *name, void *context), void *
 			return false;
 	note_surroundings(*events, names);
 	return true;
+}
+
+int64_t event_id(const char *name)
+{
+	g_autofree char *file = event_file(name, "id");
+	long long id;
+
+	return tracefs_instance_file_read_number(NULL, file, &id) == 0 ? id : -1;
+}
+
+GHashTable *index_event_names(void)
+{
+	g_auto(GStrv) names = available_events();
+	GHashTable *index = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+
+	for (char **name = names; *name; name++)
+		g_hash_table_insert(index, GINT_TO_POINTER(event_id(*name)), g_strdup(*name));
+	return index;
 }

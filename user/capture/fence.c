@@ -41,7 +41,7 @@ struct fences {
 	struct post *posts;
 	struct reading *readings;
 	sem_t done;
-	atomic_bool patrolling, closing;
+	atomic_bool patrolling, sparing, closing;
 };
 
 static bool wait_for(sem_t *semaphore, int64_t ns)
@@ -77,17 +77,22 @@ int64_t fences_trace_clock(const struct fences *fences)
 	return trace_clock(fences, 0);
 }
 
+static bool is_spared(const struct post *post)
+{
+	return post->masked || (!post->patrols && post->fences->sparing);
+}
+
 /* Returns whether nothing fired meanwhile. A CPU that is off line or masked can be read from anywhere. */
 static bool read_counters(struct post *post, struct reading *reading)
 {
 	const struct bpf_program *fence = post->fences->witness->skeleton->progs.fence;
-	int quiet = post->masked ? -ENXIO : 0;
+	int quiet = is_spared(post) ? -ENXIO : 0;
 
 	for (int try = 0; try < MOST_TRIES && quiet == 0; try++)
 		quiet = run_program_on(fence, post->cpu, post->cpu);
-	reading->offline = quiet == -ENXIO && !post->masked;
+	reading->offline = quiet == -ENXIO && !is_spared(post);
 	if (quiet == -ENXIO)
-		quiet = run_program(fence, post->cpu, 0, 0) > 0 || post->masked;
+		quiet = (run_program(fence, post->cpu, 0, 0) > 0 && reading->offline) || post->masked;
 	return quiet > 0;
 }
 
@@ -98,7 +103,7 @@ static void take_reading(struct post *post, struct reading *reading, bool at_edg
 	int64_t deadline = monotonic_ns() + TICK_WAIT_NS, passed;
 	bool quiet, tied;
 
-	if (!post->masked && !post->evicted && sched_getcpu() != post->cpu)
+	if (!is_spared(post) && !post->evicted && sched_getcpu() != post->cpu)
 		pin_to_cpu(0, post->cpu);
 	/* On a coarse clock, records on both sides share a stamp unless the last one is a tick old. */
 	do {
@@ -109,6 +114,7 @@ static void take_reading(struct post *post, struct reading *reading, bool at_edg
 
 	bool from_afar = (int64_t)state->fenced_by != post->pid && !reading->offline;
 
+	reading->passed = passed;
 	reading->time = MAX(passed, (int64_t)state->ring.last_stamp);
 	reading->doubt = !quiet || tied ? UNKNOWN : from_afar ? INTERRUPTED_FIRINGS : 0;
 	reading->parked = state->parked_at_fence;
@@ -127,7 +133,7 @@ static void *keep_post(void *context)
 	post->pid = witness_own_pid(fences->witness);
 	sem_post(&fences->done);
 	while (!fences->closing) {
-		if (!post->patrols)
+		if (!post->patrols || !fences->journal)
 			sem_wait(&post->order);
 		else if (!wait_for(&post->order, PATROL_NS) && fences->patrolling) {
 			take_reading(post, &reading, false);
@@ -135,7 +141,7 @@ static void *keep_post(void *context)
 		}
 		if (!post->due)
 			continue;
-		if (!post->masked && !post->evicted)
+		if (!is_spared(post) && !post->evicted)
 			pin_to_cpu(0, post->cpu);
 		take_reading(post, &fences->readings[post->index], true);
 		/* An isolated CPU is disturbed at the edges only. */
@@ -178,10 +184,17 @@ struct reading *fences_round(struct fences *fences, slow_edge_hook *if_slow, voi
 	return fences->readings;
 }
 
+void fences_spare(struct fences *fences, bool sparing)
+{
+	for (size_t i = 0; i < fences->count; i++)
+		fences->posts[i].evicted = false;
+	fences->sparing = sparing;
+}
+
 void fences_patrol(struct fences *fences, bool on)
 {
-	for (size_t i = 0; on && i < fences->count; i++)
-		fences->posts[i].evicted = false;
+	if (on)
+		fences_spare(fences, false);
 	fences->patrolling = on;
 }
 
@@ -194,9 +207,7 @@ bool fences_last_ring(struct fences *fences, size_t index, struct ring_counts *c
 		struct ring_stats stats;
 
 		run_program(fences->witness->skeleton->progs.fence, fences->posts[index].cpu, 0, 0);
-		*counts = (struct ring_counts){ (int64_t)ring->committed, (int64_t)ring->overrun,
-			                        (int64_t)ring->dropped, (int64_t)ring->commit_overrun,
-			                        (int64_t)ring->read };
+		*counts = ring_counts_of(ring);
 		if (text && parse_ring_stats(text, &stats) &&
 		    memcmp(counts, &stats.counts, sizeof(*counts)) == 0)
 			return true;

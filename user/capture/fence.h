@@ -12,10 +12,13 @@ struct fences;
 /* Called when an edge takes tens of milliseconds, not microseconds. */
 typedef void slow_edge_hook(void *context);
 
+/* Without a journal they never patrol. */
 struct fences *fences_start(struct witness *witness, struct tracefs_instance *instance,
                             struct evidence *evidence, struct journal *journal, GError **error);
 void fences_stop(struct fences *fences);
 
+/* While they spare them, a round reads isolated CPUs from afar, with no bound. */
+void fences_spare(struct fences *fences, bool sparing);
 /* Whether they offer the journal a reading now and then. */
 void fences_patrol(struct fences *fences, bool on);
 /* One reading for each of evidence.cpus, valid until the next round or patrol. */

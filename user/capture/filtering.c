@@ -12,10 +12,9 @@
 
 #define MOST_NAMED 6
 
-struct kernel_filter read_kernel_filter(struct tracefs_instance *instance, const char *event)
+struct kernel_filter parse_kernel_filter(const char *shown)
 {
-	g_autofree char *file = event_file(event, "filter");
-	g_autofree char *text = tracefs_read_line(instance, file);
+	g_autofree char *text = shown ? g_strstrip(g_strdup(shown)) : NULL;
 	g_autoptr(GRegex) failure = NULL;
 	g_autoptr(GMatchInfo) match = NULL;
 
@@ -31,6 +30,14 @@ struct kernel_filter read_kernel_filter(struct tracefs_instance *instance, const
 	return (struct kernel_filter){ FILTER_FAILED, g_match_info_fetch(match, 1),
 		                       g_match_info_fetch(match, g_match_info_get_match_count(match) - 1),
 		                       strlen(indent) };
+}
+
+struct kernel_filter read_kernel_filter(struct tracefs_instance *instance, const char *event)
+{
+	g_autofree char *file = event_file(event, "filter");
+	g_autofree char *text = tracefs_read(instance, file);
+
+	return parse_kernel_filter(text);
 }
 
 struct kernel_filter try_filter(struct tracefs_instance *instance, const struct event_facts *event)
@@ -164,11 +171,11 @@ static bool passes_unreadable(struct tracefs_instance *scratch)
 	return trace && strstr(trace, "sys_chdir(");
 }
 
-static bool depends_on_dialect(const struct event_facts *event)
+bool depends_on_dialect(const struct event_facts *event)
 {
-	return event->filter &&
-	       (g_regex_match_simple("~\\s*[\"']!?[0-9*]|\\[!|!=\\s*CPUS", event->filter, G_REGEX_RAW, 0) ||
-	        (strstr(event->format, "char * ") && strpbrk(event->filter, "\"'")));
+	return event->filter && (g_regex_match_simple("~\\s*[\"']!?([0-9]|\\*[^*\"']*[\"'])|\\[!|!=\\s*CPUS",
+	                                              event->filter, G_REGEX_RAW, 0) ||
+	                         (strstr(event->format, "char * ") && strpbrk(event->filter, "\"'")));
 }
 
 struct filter_dialect probe_dialect(const GArray *events, bool probes_fault)

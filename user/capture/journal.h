@@ -7,10 +7,17 @@
 /* One CPU at one instant. */
 struct reading {
 	int64_t time, doubt, parked;
+	int64_t passed; /* by the stats file, just before */
 	bool settled, offline;
 	struct ring_reading ring;
 	const struct tally *tallies; /* by slot */
 };
+
+static inline struct ring_counts ring_counts_of(const struct ring_reading *ring)
+{
+	return (struct ring_counts){ (int64_t)ring->committed, (int64_t)ring->overrun, (int64_t)ring->dropped,
+		                     (int64_t)ring->commit_overrun, (int64_t)ring->read };
+}
 
 struct journal;
 

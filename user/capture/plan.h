@@ -11,6 +11,7 @@
 struct selector {
 	const char *pattern, *filter;
 	bool exclude;
+	bool optional; /* it may match nothing */
 };
 
 struct plan {

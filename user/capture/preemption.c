@@ -1,6 +1,5 @@
 #include "capture/preemption.h"
 
-#include <bpf/btf.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
@@ -56,21 +55,12 @@ static void *try_to_be_preempted(void *context)
 	return NULL;
 }
 
-static bool syscall_probes_may_sleep(void)
-{
-	struct btf *types = btf__load_vmlinux_btf();
-	bool found = types && btf__find_by_name_kind(types, "tracepoint_ext", BTF_KIND_STRUCT) > 0;
-
-	btf__free(types);
-	return found;
-}
-
 bool probe_preemption(struct preemption *preemption, GError **error)
 {
 	struct trial trial = { 0 };
 
 	/* Kernels made system call tracepoints preemptible first. Before that, none was. */
-	*preemption = (struct preemption){ .in_syscalls = syscall_probes_may_sleep() };
+	*preemption = (struct preemption){ .in_syscalls = kernel_has("tracepoint_ext", BTF_KIND_STRUCT) };
 	if (!preemption->in_syscalls)
 		return true;
 	trial.skeleton = preemption_bpf__open_and_load();

@@ -43,20 +43,6 @@ static bool in_mode(const struct recording *recording, const char *mode)
 	return strcmp(recording->plan->mode, mode) == 0;
 }
 
-static void begin_evidence(struct evidence *evidence, const struct plan *plan)
-{
-	struct manifest *manifest = &evidence->manifest;
-
-	evidence->format = EVIDENCE_FORMAT;
-	/* 53 bits, which every JSON reader keeps whole. */
-	evidence->capture_id = (int64_t)((uint64_t)g_random_int() << 21 ^ g_random_int());
-	evidence->end_edge.opened = UNKNOWN;
-	manifest->end = (struct clock_reading){ UNKNOWN, UNKNOWN, UNKNOWN };
-	manifest->command =
-		(struct command_facts){ g_strdupv(plan->command), g_strdup(plan->user), UNKNOWN, UNKNOWN };
-	manifest->pids = plan->pids ? g_array_copy(plan->pids) : NULL;
-}
-
 static bool start_collectors(struct recording *recording, GError **error)
 {
 	struct tracefs_instance *instance = recording->instance.tracefs;
@@ -177,7 +163,7 @@ static const char *reason_to_end(struct recording *recording)
 static const char *wait_for_end(struct recording *recording)
 {
 	struct pollfd waits[] = { { recording->signals, POLLIN },
-		                  { recording->changes.fd, POLLIN },
+		                  { recording->changes.notices.fd, POLLIN },
 		                  { drains_alarm(recording->drains), POLLIN } };
 	int64_t began = monotonic_ns(), duration = recording->plan->duration_ns ?: INT64_MAX;
 
@@ -263,7 +249,7 @@ static void *restore_kernel(void *context)
 {
 	struct recording *recording = context;
 
-	changes_close(&recording->changes);
+	notices_close(&recording->changes.notices);
 	close_fd(&recording->dead_mans_switch[0]);
 	close_fd(&recording->dead_mans_switch[1]);
 	if (!instance_remove(&recording->instance))

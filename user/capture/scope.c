@@ -11,18 +11,25 @@ static bool add_to_scope(struct witness *witness, int64_t pid)
 	       !(__atomic_fetch_or(&witness->scope_bits[pid / 64], bit, __ATOMIC_SEQ_CST) & bit);
 }
 
+int64_t global_pid(const struct witness *witness, int64_t pid)
+{
+	witness->skeleton->bss->namespace_pid = pid;
+	witness->skeleton->bss->global_pid = 0;
+	visit_tasks(witness);
+	return witness->skeleton->bss->global_pid;
+}
+
 bool scope_begin(struct witness *witness, struct tracefs_instance *instance, GArray *pids, GError **error)
 {
 	g_autoptr(GString) list = g_string_new("");
 
 	EACH (int64_t, pid, pids) {
-		witness->skeleton->bss->namespace_pid = *pid;
-		witness->skeleton->bss->global_pid = 0;
-		visit_tasks(witness);
-		if (*pid && !witness->skeleton->bss->global_pid)
+		int64_t global = *pid ? global_pid(witness, *pid) : 0;
+
+		if (*pid && !global)
 			return fail(error, "no task has the PID %" PRId64 "; give -P one that is running",
 			            *pid);
-		*pid = *pid ? witness->skeleton->bss->global_pid : 0;
+		*pid = global;
 		add_to_scope(witness, *pid);
 		g_string_append_printf(list, "%" PRId64 " ", *pid);
 	}

@@ -133,7 +133,7 @@ static bool set_cpus(struct tracefs_instance *instance, const struct plan *plan,
 	return tracefs_write(instance, "tracing_cpumask", mask, error);
 }
 
-static void describe_layout(struct tracefs_instance *instance, struct trace_layout *layout)
+void describe_layout(struct tracefs_instance *instance, struct trace_layout *layout)
 {
 	g_autoptr(GStrvBuilder) formats = g_strv_builder_new();
 	char **names = tracefs_system_events(NULL, "ftrace");
@@ -150,11 +150,9 @@ static void describe_layout(struct tracefs_instance *instance, struct trace_layo
 	layout->header_event = tracefs_read(instance, "events/header_event") ?: g_strdup("");
 }
 
-static void describe_instance(struct tracefs_instance *instance, const struct plan *plan,
-                              struct manifest *manifest)
+void begin_evidence(struct evidence *evidence, const struct plan *plan)
 {
-	g_autofree char *options = tracefs_read_line(instance, "trace_options");
-	int64_t subbuffer_kb = read_number(instance, "buffer_subbuf_size_kb");
+	struct manifest *manifest = &evidence->manifest;
 	struct utsname system;
 
 	uname(&system);
@@ -163,6 +161,30 @@ static void describe_instance(struct tracefs_instance *instance, const struct pl
 	manifest->kernel_build = g_strdup(system.version);
 	manifest->machine = g_strdup(system.machine);
 	manifest->kernel_config = host_kernel_config();
+	evidence->format = EVIDENCE_FORMAT;
+	/* 53 bits, which every JSON reader keeps whole. */
+	evidence->capture_id = (int64_t)((uint64_t)g_random_int() << 21 ^ g_random_int());
+	evidence->end_edge.opened = UNKNOWN;
+	manifest->end = (struct clock_reading){ UNKNOWN, UNKNOWN, UNKNOWN };
+	manifest->command =
+		(struct command_facts){ g_strdupv(plan->command), g_strdup(plan->user), UNKNOWN, UNKNOWN };
+	manifest->pids = plan->pids ? g_array_copy(plan->pids) : NULL;
+}
+
+bool is_coarse_clock(const char *clock)
+{
+	g_autofree char *source =
+		read_text_file("/sys/devices/system/clocksource/clocksource0/current_clocksource");
+
+	return strcmp(clock, "uptime") == 0 || (source && strstr(source, "jiffies"));
+}
+
+static void describe_instance(struct tracefs_instance *instance, const struct plan *plan,
+                              struct manifest *manifest)
+{
+	g_autofree char *options = tracefs_read_line(instance, "trace_options");
+	int64_t subbuffer_kb = read_number(instance, "buffer_subbuf_size_kb");
+
 	manifest->instance = g_strdup(tracefs_instance_get_name(instance));
 	manifest->tracer = tracefs_read_line(instance, "current_tracer") ?: g_strdup("nop");
 	manifest->clock = g_strdup(plan->clock);
@@ -172,12 +194,8 @@ static void describe_instance(struct tracefs_instance *instance, const struct pl
 	manifest->overwrite = g_strv_contains((const char *const *)manifest->options, "overwrite");
 	manifest->follows_children = g_strv_contains((const char *const *)manifest->options, "event-fork");
 	manifest->page_size = subbuffer_kb == UNKNOWN ? sysconf(_SC_PAGESIZE) : subbuffer_kb * KB;
-	manifest->readers = g_strsplit(manifest->recorder, "\n", 1);
-
-	g_autofree char *source =
-		read_text_file("/sys/devices/system/clocksource/clocksource0/current_clocksource");
-
-	manifest->coarse_clock = strcmp(plan->clock, "uptime") == 0 || (source && strstr(source, "jiffies"));
+	manifest->readers = g_strsplit("tracewitness " VERSION, "\n", 1);
+	manifest->coarse_clock = is_coarse_clock(plan->clock);
 }
 
 bool configure_instance(struct tracefs_instance *instance, const struct plan *plan, struct evidence *evidence,

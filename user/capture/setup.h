@@ -5,6 +5,12 @@
 #include "capture/tracefs.h"
 #include "evidence/evidence.h"
 
+/* The facts that are known before there is an instance. */
+void begin_evidence(struct evidence *evidence, const struct plan *plan);
+void describe_layout(struct tracefs_instance *instance, struct trace_layout *layout);
+/* Whether many records in a row can bear one stamp. */
+bool is_coarse_clock(const char *clock);
+
 /* Reads only: what the kernel would refuse is refused before anything is changed. */
 bool check_plan(const struct plan *plan, GError **error);
 /* Leaves tracing off and every event disabled. */

@@ -10,7 +10,6 @@
 #include "filter/compile.h"
 
 #define MOST_CUTS 16384
-#define MOST_PARKED 4096
 
 static void set_constants(struct witness *witness, const struct evidence *evidence)
 {
@@ -91,6 +90,9 @@ static void choose_programs(struct witness *witness, bool follow_children)
 	bpf_program__set_autoload(skeleton->progs.follow_switch, is_divisible(witness) || witness->scoped);
 	bpf_program__set_autoload(skeleton->progs.follow_fork, follow_children);
 	bpf_program__set_autoload(skeleton->progs.follow_free, follow_children);
+	bpf_program__set_autoload(skeleton->progs.take_survey, false);
+	bpf_program__set_autoload(skeleton->progs.copy_out, false);
+	bpf_program__set_autoload(skeleton->progs.note_actor, false);
 }
 
 static bool map_arrays(struct witness *witness)
@@ -190,7 +192,7 @@ static void fit_to_sole_filter(struct witness *witness, const struct filter_prog
 }
 
 static bool load(struct witness *witness, struct tracefs_instance *instance, struct evidence *evidence,
-                 GError **error)
+                 witness_fitter *fit, GError **error)
 {
 	struct manifest *manifest = &evidence->manifest;
 	auto_program filters = filter_program_new(manifest->dialect, find_kernel_function);
@@ -203,20 +205,19 @@ static bool load(struct witness *witness, struct tracefs_instance *instance, str
 	fit_to_sole_filter(witness, &filters);
 	size_maps(witness, &filters);
 	choose_programs(witness, witness->scoped && manifest->follows_children);
+	if (fit)
+		fit(witness);
 	if (witness_bpf__load(witness->skeleton) || !map_arrays(witness) ||
 	    !fill_array(witness->skeleton->maps.filter_steps, filters.steps) ||
 	    !fill_array(witness->skeleton->maps.filter_tables, filters.tables))
 		return fail_bpf(error, "cannot load the BPF programs");
-	if (!find_kernel_objects(witness, instance, evidence))
-		return fail_bpf(error, "BPF cannot find the instance's ring");
-	if (!scope_begin(witness, instance, manifest->pids, error) || !attach_witness(witness, error))
-		return false;
-	scope_catch_up(witness, instance);
-	return true;
+	witness->skeleton->bss->slots_in_use = FIRST_EVENT_SLOT + length(witness->events);
+	return find_kernel_objects(witness, instance, evidence) ||
+	       fail_bpf(error, "BPF cannot find the instance's ring");
 }
 
-struct witness *witness_start(struct tracefs_instance *instance, struct preemption preemption,
-                              struct evidence *evidence, GError **error)
+struct witness *witness_load(struct tracefs_instance *instance, struct preemption preemption,
+                             struct evidence *evidence, size_t capacity, witness_fitter *fit, GError **error)
 {
 	struct witness *witness = g_new(struct witness, 1);
 
@@ -224,11 +225,25 @@ struct witness *witness_start(struct tracefs_instance *instance, struct preempti
 		.preemption = preemption,
 		.uprobes = g_ptr_array_new(),
 		.events = evidence->manifest.events,
-		.slot_count = FIRST_EVENT_SLOT + length(evidence->manifest.events),
+		.slot_count = FIRST_EVENT_SLOT + capacity,
 		.cpu_count = libbpf_num_possible_cpus(),
 		.scoped = length(evidence->manifest.pids) > 0,
 	};
-	if (!load(witness, instance, evidence, error))
+	if (!load(witness, instance, evidence, fit, error))
+		g_clear_pointer(&witness, witness_stop);
+	return witness;
+}
+
+struct witness *witness_start(struct tracefs_instance *instance, struct preemption preemption,
+                              struct evidence *evidence, GError **error)
+{
+	struct witness *witness =
+		witness_load(instance, preemption, evidence, length(evidence->manifest.events), NULL, error);
+
+	if (witness && scope_begin(witness, instance, evidence->manifest.pids, error) &&
+	    attach_witness(witness, error))
+		scope_catch_up(witness, instance);
+	else
 		g_clear_pointer(&witness, witness_stop);
 	return witness;
 }
@@ -243,6 +258,7 @@ void witness_stop(struct witness *witness)
 		bpf_link__destroy(witness->uprobes->pdata[i]);
 	g_ptr_array_unref(witness->uprobes);
 	g_clear_pointer(&witness->descriptors, g_array_unref);
+	g_clear_pointer(&witness->raw_links, g_array_unref);
 	g_clear_pointer(&witness->first_steps, g_array_unref);
 	g_clear_pointer(&witness->first_late_steps, g_array_unref);
 	g_clear_pointer(&witness->profiles, g_array_unref);

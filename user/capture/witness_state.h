@@ -5,13 +5,17 @@
 #include "capture/witness.h"
 #include "filter_program.h"
 #include "shared.h"
+#include "watching.h"
 #include "witness.skel.h"
+
+#define MOST_PARKED 4096
 
 struct witness {
 	struct witness_bpf *skeleton;
 	struct preemption preemption;
 	GArray *events;
 	GArray *descriptors; /* programs and links, in the order of attachment */
+	GArray *raw_links;   /* by event: its place among those, or 0 */
 	GPtrArray *uprobes;  /* struct bpf_link */
 	GArray *first_steps, *first_late_steps, *profiles, *first_totals;
 	size_t slot_count, cpu_count;
@@ -30,6 +34,12 @@ static inline int ask(const struct witness *witness, enum question question, int
 	return run_program(witness->skeleton->progs.ask, question, fd, index);
 }
 
+/* Changes the programs' settings just before they are loaded. */
+typedef void witness_fitter(struct witness *witness);
+/* Loads the programs, with room for `capacity` events, and attaches none. `fit` may be NULL. */
+struct witness *witness_load(struct tracefs_instance *instance, struct preemption preemption,
+                             struct evidence *evidence, size_t capacity, witness_fitter *fit, GError **error);
+
 /* How an event is counted. */
 enum method {
 	BY_TRACEPOINT,
@@ -44,6 +54,11 @@ enum method method_of(const struct event_facts *event);
 /* A raw program is attached by a tracepoint's name alone, and cannot see its fields. */
 bool needs_perf(const struct event_facts *event);
 bool is_on_syscall(const struct event_facts *event);
+bool attach_helper(struct witness *witness, const struct bpf_program *program);
+/* Notes in the event why not, if it cannot. */
+void attach_event(struct witness *witness, size_t index, uint32_t first_step);
+/* Makes the program of an attached event apply its slot's filter. Only under `watch`. */
+bool attach_predicate(struct witness *witness, size_t index);
 bool attach_witness(struct witness *witness, GError **error);
 void attach_after_ftrace(struct witness *witness);
 void visit_tasks(const struct witness *witness);

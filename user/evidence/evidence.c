@@ -2,12 +2,15 @@
 
 #include <stdlib.h>
 
+#define MOST_CHANGES 1024
+
 /* clang-format off */
 #define T struct event_facts
-static const struct shape event_shape = SHAPE(T,
+const struct shape event_shape = SHAPE(T,
 	FIELD(T, name, TEXT), FIELD(T, id, COUNT), FIELD(T, format, TEXT), FIELD(T, filter, MAYBE_TEXT),
 	FIELD(T, unwitnessed, MAYBE_TEXT), FIELD(T, can_park, BOOL), FIELD(T, preemptible, BOOL),
-	FIELD(T, shared_program, MAYBE_COUNT), FIELD(T, probe, MAYBE_TEXT), FIELD(T, probe_misses, COUNT));
+	FIELD(T, shared_program, MAYBE_COUNT), FIELD(T, probe, MAYBE_TEXT), FIELD(T, probe_misses, COUNT),
+	OPTIONAL(T, rejected_filter, MAYBE_TEXT, NULL), OPTIONAL(T, part_time, BOOL, NULL));
 #undef T
 #define T struct filter_dialect
 static const struct shape dialect_shape = SHAPE(T,
@@ -37,7 +40,8 @@ const struct shape manifest_shape = SHAPE(T,
 	FIELD(T, options, TEXTS), FIELD(T, page_size, COUNT), FIELD(T, pids, COUNTS),
 	FIELD(T, follows_children, BOOL), NESTED(T, events, OBJECTS, event_shape), FIELD(T, readers, TEXTS),
 	NESTED(T, start, OBJECT, clock_shape), NESTED(T, end, OBJECT, clock_shape),
-	NESTED(T, command, OBJECT, command_shape), NESTED(T, dialect, OBJECT, dialect_shape));
+	NESTED(T, command, OBJECT, command_shape), NESTED(T, dialect, OBJECT, dialect_shape),
+	OPTIONAL(T, notrace_pids, COUNTS, NULL));
 #undef T
 #define T struct ring_counts
 static const struct shape ring_shape = SHAPE(T,
@@ -47,14 +51,21 @@ static const struct shape ring_shape = SHAPE(T,
 #define T struct firings
 static const struct shape firings_shape = TUPLE(T,
 	FIELD(T, event, COUNT), FIELD(T, fired, COUNT), FIELD(T, excluded, COUNT), FIELD(T, undecided, COUNT),
-	FIELD(T, skipped, COUNT));
+	FIELD(T, skipped, COUNT), OPTIONAL(T, paused, COUNT, NULL));
+#undef T
+#define T struct watch_notes
+static const struct shape watch_shape = SHAPE(T,
+	FIELD(T, last_stamp, COUNT), FIELD(T, cleared, COUNT), FIELD(T, on_reader_page, COUNT), FIELD(T, leeway, COUNT),
+	FIELD(T, raced, COUNT), FIELD(T, uncounted, BOOL), FIELD(T, reset, BOOL), FIELD(T, reset_running, BOOL),
+ FIELD(T, contested, BOOL));
 #undef T
 #define T struct checkpoint
 const struct shape checkpoint_shape = SHAPE(T,
 	FIELD(T, cpu, COUNT), FIELD(T, time, COUNT), FIELD(T, doubt, MAYBE_COUNT), FIELD(T, parked, COUNT),
 	FIELD(T, settled, BOOL), FIELD(T, ahead, COUNT), NESTED(T, ring, OBJECT, ring_shape),
 	FIELD(T, ring_off, BOOL), FIELD(T, offline, BOOL), FIELD(T, ring_pages, COUNT), FIELD(T, ring_swaps, COUNT),
-	FIELD(T, clock, COUNT), FIELD(T, blind, COUNTS), NESTED(T, firings, OBJECTS, firings_shape));
+	FIELD(T, clock, COUNT), FIELD(T, blind, COUNTS), NESTED(T, firings, OBJECTS, firings_shape),
+	OPTIONAL(T, watch, OBJECT, &watch_shape));
 #undef T
 #define T struct cpu_facts
 static const struct shape cpu_shape = SHAPE(T,
@@ -101,6 +112,20 @@ void evidence_clear(struct evidence *evidence)
 	*evidence = (struct evidence){ 0 };
 }
 
+const struct change *add_change(struct evidence *evidence, int64_t time, const char *file, const char *action,
+                                const char *by)
+{
+	if (length(evidence->changes) == MOST_CHANGES) {
+		clear_fields(&change_shape, AT(evidence->changes, struct change, MOST_CHANGES / 2));
+		g_array_remove_index(evidence->changes, MOST_CHANGES / 2);
+	}
+
+	struct change *change = APPEND(evidence->changes, struct change);
+
+	*change = (struct change){ time, g_strdup(file), g_strdup(action), g_strdup(by) };
+	return change;
+}
+
 static int compare_cpu(const void *wanted, const void *facts)
 {
 	int64_t a = *(const int64_t *)wanted, b = ((const struct cpu_facts *)facts)->cpu;
@@ -114,6 +139,29 @@ struct cpu_facts *evidence_cpu(const struct evidence *evidence, int64_t cpu)
 		return NULL;
 	return bsearch(&cpu, evidence->cpus->data, evidence->cpus->len, sizeof(struct cpu_facts),
 	               compare_cpu);
+}
+
+bool ring_restarted(const struct ring_counts *before, const struct ring_counts *after)
+{
+	return after->committed < before->committed || after->read < before->read ||
+	       after->overrun < before->overrun || after->dropped < before->dropped;
+}
+
+void add_ring_growth(struct ring_counts *sum, const struct ring_counts *before,
+                     const struct ring_counts *after)
+{
+	const struct ring_counts base = ring_restarted(before, after) ? (struct ring_counts){ 0 } : *before;
+
+	sum->committed += after->committed - base.committed;
+	sum->overrun += after->overrun - base.overrun;
+	sum->dropped += after->dropped - base.dropped;
+	sum->commit_overrun += positive(after->commit_overrun - base.commit_overrun);
+	sum->read += after->read - base.read;
+}
+
+bool evidence_is_watched(const struct evidence *evidence)
+{
+	return g_strcmp0(evidence->manifest.mode, "watch") == 0;
 }
 
 bool evidence_clock_changed(const struct evidence *evidence)
@@ -147,7 +195,7 @@ bool evidence_validate(const struct evidence *evidence, GError **error)
 		return fail(error, "the page size is impossible");
 	if (evidence->manifest.dialect.cpu_count > MOST_CPUS)
 		return fail(error, "it has more than %d CPUs", MOST_CPUS);
-	if (!length(evidence->cpus) || !length(evidence->manifest.events))
+	if (!length(evidence->cpus) || (!length(evidence->manifest.events) && !evidence_is_watched(evidence)))
 		return fail(error, "it lists no CPU or no event");
 	EACH (struct event_facts, event, evidence->manifest.events)
 		if (event->id > MOST_EVENT_ID || event->shared_program >= SHARED_PROGRAMS)

@@ -11,11 +11,13 @@ struct event_facts {
 	int64_t id;
 	char *format;
 	char *filter;
+	char *rejected_filter;  /* what the owner of a watched capture wrote, and the kernel refused */
 	char *probe;            /* a dynamic event's definition */
 	int64_t probe_misses;   /* hits that the kernel gave to neither ftrace nor the witness */
 	char *unwitnessed;      /* why BPF could not count it */
 	bool can_park;          /* checkpoint.parked counts the tasks between its count and its record */
 	bool preemptible;       /* a task could be preempted between its count and its record */
+	bool part_time;         /* the owner of a watched capture had it disabled for part of the window */
 	bool has_namesake;      /* in another system; known only while recording */
 	int64_t shared_program; /* indexes checkpoint.blind if one program counts it with others; else UNKNOWN
 	                         */
@@ -47,7 +49,7 @@ struct command_facts {
 struct change {
 	int64_t time;
 	char *file;   /* within the instance; or "recorder" */
-	char *action; /* written, opened; or stopped */
+	char *action; /* written, opened or stopped; under `watch` also what came of it, such as enabled */
 	char *by;     /* the process, if it still held the file */
 };
 
@@ -58,8 +60,8 @@ struct manifest {
 	char **options;
 	bool overwrite, coarse_clock, follows_children;
 	int64_t page_size;
-	GArray *pids;   /* the PID scope */
-	GArray *events; /* struct event_facts */
+	GArray *pids, *notrace_pids; /* the PID scope */
+	GArray *events;              /* struct event_facts */
 	struct filter_dialect dialect;
 	char **readers;
 	struct clock_reading start, end;
@@ -78,9 +80,24 @@ struct firings {
 	int64_t excluded;  /* of those, outside the filter or the PID scope */
 	int64_t undecided; /* of those, neither known to be outside nor inside */
 	int64_t skipped;   /* of those, the ones that the kernel counted in place of the witness */
+	int64_t paused;    /* of the others, the ones that `watch` saw fire while tracing was off */
 };
 
 #define SHARED_PROGRAMS 4
+
+/* What `watch` adds to a checkpoint. Its ring counts run on through resets. */
+struct watch_notes {
+	int64_t last_stamp;     /* of the newest record */
+	int64_t cleared;        /* unread records that resets have destroyed so far */
+	int64_t on_reader_page; /* records that the ring cannot overwrite */
+
+	/* Since the checkpoint before. */
+	int64_t leeway; /* at most this many firings were counted just before a switch turned against them */
+	int64_t raced;  /* at most this many were recorded although a switch seemed to be against them */
+	bool uncounted; /* an event was enabled and not witnessed */
+	bool reset, reset_running; /* the second: while tracing was on and an event enabled */
+	bool contested;            /* two consumers had the ring open */
+};
 
 /* One CPU's counters at one instant. Its records up to `time` came before that instant. */
 struct checkpoint {
@@ -94,6 +111,7 @@ struct checkpoint {
 	int64_t ring_pages, ring_swaps, clock;
 	GArray *blind;   /* firings that each shared program missed since the checkpoint before */
 	GArray *firings; /* struct firings, in the order of events; none that are all 0 */
+	struct watch_notes watch;
 };
 
 struct cpu_facts {
@@ -147,12 +165,23 @@ struct evidence {
 	bool trace_differs;
 };
 
-extern const struct shape evidence_shape, manifest_shape, checkpoint_shape;
+extern const struct shape evidence_shape, manifest_shape, event_shape, checkpoint_shape;
 
 void evidence_clear(struct evidence *evidence);
 #define auto_evidence __attribute__((cleanup(evidence_clear))) struct evidence
 
+/* Keeps the first few hundred and the last. */
+const struct change *add_change(struct evidence *evidence, int64_t time, const char *file, const char *action,
+                                const char *by);
+
 struct cpu_facts *evidence_cpu(const struct evidence *evidence, int64_t cpu);
+bool ring_restarted(const struct ring_counts *before, const struct ring_counts *after);
+/* Adds what the counters gained. After a reset they count from 0. */
+void add_ring_growth(struct ring_counts *sum, const struct ring_counts *before,
+                     const struct ring_counts *after);
+
+/* Whether `watch` gathered it, beside a capture that somebody else took. */
+bool evidence_is_watched(const struct evidence *evidence);
 bool evidence_clock_changed(const struct evidence *evidence);
 /* Checks what the judge takes for granted. */
 bool evidence_validate(const struct evidence *evidence, GError **error);

@@ -9,7 +9,6 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#define NEW_EVIDENCE_FILE EVIDENCE_FILE ".part"
 #define LARGEST_EVIDENCE (64 * MB)
 #define LONGEST_LINE (4 * MB)
 
@@ -70,23 +69,49 @@ void checkpoint_append_line(GString *lines, const struct checkpoint *checkpoint)
 	g_string_append_c(lines, '\n');
 }
 
+static bool replace_file(const struct bundle *bundle, const char *name, const GString *text, GError **error)
+{
+	g_autofree char *part = g_strconcat(name, ".part", NULL);
+	auto_fd file = bundle_create_file(bundle, part);
+
+	if (file >= 0 && write_at(file, text->str, text->len, 0) &&
+	    renameat(bundle->directory, part, bundle->directory, name) == 0)
+		return true;
+	fail_errno(error, "free some space or choose another -o: cannot write %s/%s", bundle->path, name);
+	unlinkat(bundle->directory, part, 0);
+	return false;
+}
+
 bool evidence_save(const struct bundle *bundle, const struct evidence *evidence, GError **error)
 {
 	g_autoptr(json_t) json = to_json(&evidence_shape, evidence);
 	g_autofree char *digest = json_digest(json);
 	g_autoptr(GString) text = g_string_new("");
-	auto_fd file = bundle_create_file(bundle, NEW_EVIDENCE_FILE);
 
 	json_object_set_new(json, "digest", json_string(digest));
 	json_dump_callback(json, append_text, text, JSON_INDENT(1));
 	g_string_append_c(text, '\n');
-	if (file >= 0 && write_at(file, text->str, text->len, 0) &&
-	    renameat(bundle->directory, NEW_EVIDENCE_FILE, bundle->directory, EVIDENCE_FILE) == 0)
-		return true;
-	fail_errno(error, "free some space or choose another -o: cannot write %s/" EVIDENCE_FILE,
-	           bundle->path);
-	unlinkat(bundle->directory, NEW_EVIDENCE_FILE, 0);
-	return false;
+	return replace_file(bundle, EVIDENCE_FILE, text, error);
+}
+
+bool evidence_save_whole(const struct bundle *bundle, struct evidence *evidence, GError **error)
+{
+	g_autoptr(XXH3_state_t) state = digest_begin();
+	g_autoptr(GString) lines = g_string_new("");
+
+	EACH (struct cpu_facts, cpu, evidence->cpus)
+		EACH (struct checkpoint, checkpoint, cpu->checkpoints) {
+			size_t start = lines->len;
+
+			checkpoint_append_line(lines, checkpoint);
+			XXH3_128bits_update(state, lines->str + start, lines->len - start - 1);
+		}
+	g_free(evidence->checkpoints_digest);
+	evidence->checkpoints_digest = digest_text(state);
+	/* Events are only ever added meanwhile, so new evidence fits old checkpoints. */
+	return (evidence->finished || evidence_save(bundle, evidence, error)) &&
+	       replace_file(bundle, CHECKPOINTS_FILE, lines, error) &&
+	       (!evidence->finished || evidence_save(bundle, evidence, error));
 }
 
 static FILE *open_stream(const struct bundle *bundle, const char *name, GError **error)

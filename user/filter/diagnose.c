@@ -115,3 +115,24 @@ void add_filter_findings(GArray **findings, const struct event_facts *event, str
 	for (size_t i = first; i < length(*findings); i++)
 		AT(*findings, struct finding, i)->event = g_strdup(event->name);
 }
+
+void add_rejection_finding(GArray **findings, const struct event_facts *event, const char *expression,
+                           struct filter_dialect dialect, const struct misfit *complaint)
+{
+	struct event_facts tried = *event;
+	auto_misfit misfit = { 0 };
+
+	tried.filter = (char *)expression;
+
+	const struct misfit *fault = find_misfit(&tried, dialect, &misfit) ? &misfit : complaint;
+	g_autofree char *where =
+		fault ? g_strdup_printf(" (at byte %zu, %s)", fault->position + 1, fault->reason)
+		      : g_strdup("");
+
+	advise(add_finding(findings, "filter-not-installed", SEVERITY_ERROR,
+	                   "%s is recorded unfiltered: the kernel rejected its filter%s.", event->name,
+	                   where),
+	       "%s%sA rejected filter also removes the one before it; write one that fits this event.",
+	       misfit.advice ?: "", misfit.advice ? " " : "")
+		->event = g_strdup(event->name);
+}

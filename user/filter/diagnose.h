@@ -24,3 +24,6 @@ char *point_at(const char *expression, size_t position);
 /* `matched` is UNKNOWN if it was not counted, or not for every firing. */
 void add_filter_findings(GArray **findings, const struct event_facts *event, struct filter_dialect dialect,
                          int64_t fired, int64_t matched, enum severity suspicion);
+/* For an expression that the kernel refused. `complaint` is the kernel's, or NULL. */
+void add_rejection_finding(GArray **findings, const struct event_facts *event, const char *expression,
+                           struct filter_dialect dialect, const struct misfit *complaint);

@@ -5,25 +5,6 @@
 
 #include "judge/interference.h"
 
-static bool ring_restarted(const struct ring_counts *before, const struct ring_counts *after)
-{
-	return after->committed < before->committed || after->read < before->read ||
-	       after->overrun < before->overrun || after->dropped < before->dropped;
-}
-
-/* Adds what the counters gained. After a reset they count from 0. */
-static void add_growth(struct ring_counts *sum, const struct ring_counts *before,
-                       const struct ring_counts *after)
-{
-	const struct ring_counts base = ring_restarted(before, after) ? (struct ring_counts){ 0 } : *before;
-
-	sum->committed += after->committed - base.committed;
-	sum->overrun += after->overrun - base.overrun;
-	sum->dropped += after->dropped - base.dropped;
-	sum->commit_overrun += positive(after->commit_overrun - base.commit_overrun);
-	sum->read += after->read - base.read;
-}
-
 /* A change is noticed a moment late, and a pause lasts until the next change. So the neighbours count too. */
 static bool paused_near(const struct papers *papers, const struct span *span)
 {
@@ -41,6 +22,7 @@ static bool paused_near(const struct papers *papers, const struct span *span)
 struct cell_sheet {
 	struct cell *cells; /* by event */
 	GArray *touched;
+	bool pooled;
 };
 
 static struct cell *touch(struct cell_sheet *sheet, int64_t event)
@@ -67,8 +49,10 @@ static void enter_records(struct cell_sheet *sheet, const struct bin *bin)
 
 static void enter_firings(struct cell_sheet *sheet, const struct checkpoint *checkpoint, bool masked)
 {
+	if (sheet->pooled)
+		touch(sheet, 0);
 	EACH (struct firings, firings, checkpoint->firings) {
-		struct cell *cell = touch(sheet, firings->event);
+		struct cell *cell = touch(sheet, sheet->pooled ? 0 : firings->event);
 
 		cell->fired += firings->fired;
 		cell->excluded += masked ? firings->fired : firings->excluded;
@@ -122,7 +106,7 @@ static void fill_span(const struct papers *papers, struct span *span, struct cel
 		for (size_t i = 0; i < SHARED_PROGRAMS && !facts->masked; i++)
 			span->blind[i] += *AT(checkpoint->blind, int64_t, i);
 		if (checkpoint->ring_swaps == checkpoint[-1].ring_swaps)
-			add_growth(&growth, &checkpoint[-1].ring, &checkpoint->ring);
+			add_ring_growth(&growth, &checkpoint[-1].ring, &checkpoint->ring);
 		span->reset |= checkpoint->ring_swaps != checkpoint[-1].ring_swaps ||
 		               ring_restarted(&checkpoint[-1].ring, &checkpoint->ring);
 		span->paused |= checkpoint->ring_off || checkpoint[-1].ring_off;
@@ -139,7 +123,7 @@ static void fill_span(const struct papers *papers, struct span *span, struct cel
 		allow_for_start(span, bin_up_to(span->account, span->first));
 	}
 	/* The kernel also switches a ring off while it clears it. */
-	span->paused = (span->paused && !papers->cleared) || paused_near(papers, span);
+	span->paused = !papers->watched && ((span->paused && !papers->cleared) || paused_near(papers, span));
 	span->account->reset |= span->reset;
 	move_cells(sheet, span);
 }
@@ -164,9 +148,9 @@ static void explain_destroyed(const struct papers *papers, struct account *accou
 
 	for (const struct checkpoint *at = AT(facts->checkpoints, struct checkpoint, 0); at < last; at++)
 		if (at[1].ring_swaps == at->ring_swaps)
-			add_growth(&total, &at->ring, &at[1].ring);
+			add_ring_growth(&total, &at->ring, &at[1].ring);
 	if (facts->drained != UNKNOWN) {
-		add_growth(&total, &last->ring, &facts->last_ring);
+		add_ring_growth(&total, &last->ring, &facts->last_ring);
 		account->reset |= ring_restarted(&last->ring, &facts->last_ring);
 		foreign = positive(total.read - facts->drained);
 		unsaved = account->unsaved =
@@ -200,7 +184,8 @@ static void locate_ring_loss(const struct papers *papers, struct account *accoun
 	int64_t open_gap = account->facts->gap_at_end ? account->census->last_time : INT64_MAX;
 
 	EACH (struct span, span, account->spans)
-		only_overruns &= !span->ring_loss[CAUSE_FOREIGN_READ] && !span->ring_loss[CAUSE_COLLECTOR];
+		only_overruns &= !span->ring_loss[CAUSE_FOREIGN_READ] && !span->ring_loss[CAUSE_COLLECTOR] &&
+		                 !span->ring_loss[CAUSE_UNEXPLAINED];
 	for (size_t i = length(account->spans); i-- > 0;) {
 		struct span *span = AT(account->spans, struct span, i);
 		const struct bin *bin = bin_up_to(account, span->last);
@@ -218,7 +203,8 @@ static void locate_ring_loss(const struct papers *papers, struct account *accoun
 		} else if (span->room == span->ring_loss[CAUSE_DROPPED] && bin->records &&
 		           span->last->ring.read == span->first->ring.read &&
 		           span->last->ring_pages == span->first->ring_pages &&
-		           strcmp(papers->evidence->manifest.mode, "discard") == 0) {
+		           (papers->watched ? !span->cleared && !span->last->watch.reset
+		                            : strcmp(papers->evidence->manifest.mode, "discard") == 0)) {
 			span->loss_from = CLAMP(bin->last_time, from, to);
 		}
 	}
@@ -241,22 +227,29 @@ static void draw_up_account(const struct papers *papers, struct account *account
 		if (span->first != first)
 			number_stretches(span);
 	}
-	explain_destroyed(papers, account);
+	if (papers->watched)
+		account_for_watched(papers, account);
+	else
+		explain_destroyed(papers, account);
 	locate_ring_loss(papers, account);
 }
 
-void papers_draw_up(struct papers *papers, const struct evidence *evidence, const struct census *census)
+void papers_draw_up(struct papers *papers)
 {
-	g_autofree struct cell *cells = g_new0(struct cell, length(evidence->manifest.events));
-	struct cell_sheet sheet = { .cells = cells };
+	const struct evidence *evidence = papers->evidence;
+	g_autofree struct cell *cells = g_new0(struct cell, papers_event_count(papers));
+	struct cell_sheet sheet = { .cells = cells, .pooled = papers->pooled };
 
-	*papers = (struct papers){ evidence, census, .clock_changed = evidence_clock_changed(evidence),
-		                   .cleared = any_interference(evidence, CLEARS) };
+	papers->watched = evidence_is_watched(evidence);
+	papers->clock_changed = evidence_clock_changed(evidence);
+	papers->cleared = !papers->watched && any_interference(evidence, CLEARS);
+	papers->pool = pool_events(evidence);
 	for (size_t i = 0; i < length(evidence->cpus); i++) {
 		struct account *account = APPEND(papers->accounts, struct account);
 
 		account->facts = AT(evidence->cpus, struct cpu_facts, i);
-		account->census = AT(census->cpus, struct cpu_census, i);
+		account->census = AT(papers->census->cpus, struct cpu_census, i);
+		account->lost_before = UNKNOWN;
 		papers->ahead_of_end += LAST(account->facts->checkpoints, struct checkpoint)->ahead -
 		                        account->facts->trimmed_within;
 		papers->strays |= account->facts->strays > 0 || !evidence->finished;

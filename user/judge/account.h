@@ -37,6 +37,13 @@ struct span {
 	bool reset, paused;
 	int64_t loss_from, loss_to; /* whatever the ring lost lies between these */
 
+	/* Only under `watch`. */
+	int64_t raced;  /* firings that may be counted on the wrong side of a switch; or UNKNOWN */
+	int64_t leeway; /* a shortfall up to this proves no loss */
+	int64_t overwritten, cleared; /* of the records that were written in it */
+	bool uncounted, contested, was_reset;
+	bool near_loss; /* the ring may have overwritten these records in place of their neighbours */
+
 	/* Set by reconcile. */
 	int64_t room; /* ring loss that no missing event accounts for yet */
 	int64_t missing, unproven, beyond_ring, lost_other;
@@ -49,6 +56,7 @@ struct account {
 	const struct cpu_census *census;
 	GArray *spans;
 	int64_t unsaved; /* drained, and not in the file */
+	int64_t lost_before;
 	bool reset;
 };
 
@@ -60,10 +68,37 @@ struct papers {
 	                         checkpoint */
 	bool clock_changed, cleared;
 	bool strays; /* some task changed CPU inside a system call tracepoint */
+
+	bool watched;
+	/* With no trace, the ring's statistics stand for it, and all events balance as one: `pool`. */
+	bool pooled;
+	struct event_facts pool;
+	int64_t strangers; /* records of events that `watch` never saw enabled */
+	bool outlasts;     /* the file goes on after the watch */
 };
 
-void papers_draw_up(struct papers *papers, const struct evidence *evidence, const struct census *census);
+static inline size_t papers_event_count(const struct papers *papers)
+{
+	return papers->pooled ? 1 : length(papers->evidence->manifest.events);
+}
+
+static inline const struct event_facts *papers_event(const struct papers *papers, size_t event)
+{
+	return papers->pooled ? &papers->pool
+	                      : AT(papers->evidence->manifest.events, struct event_facts, event);
+}
+
+/* Needs the evidence and the census in place, and for a watch `pooled`, `strangers` and `outlasts`. */
+void papers_draw_up(struct papers *papers);
 void papers_clear(struct papers *papers);
+
+void judge_papers(struct papers *papers, struct report *report);
+
+/* What takes the place of the collector's own counts when somebody else drains the ring. */
+struct event_facts pool_events(const struct evidence *evidence);
+void account_for_watched(const struct papers *papers, struct account *account);
+/* Without a trace: one CPU's rows, which know what fired and not what became of it. */
+void list_pooled_rows(const struct papers *papers, const struct account *account, struct row *rows);
 
 void reconcile(struct papers *papers);
 void sum_up(const struct papers *papers, struct report *report);

@@ -52,7 +52,21 @@ static void state_event(struct brief *brief, const struct event_facts *event, co
 {
 	struct finding *finding = NULL;
 
-	if (event->unwitnessed)
+	if (event->unwitnessed && brief->papers->watched)
+		finding = add_finding(brief->findings, "event-not-witnessed", SEVERITY_WARNING,
+		                      "%s has no independent count: %s.", event->name, event->unwitnessed);
+	else if (brief->papers->watched && sum->undecided &&
+	         (brief->papers->pooled ? brief->report->verdict != VERDICT_COMPLETE : sum->uncertain))
+		finding =
+			advise(add_finding(brief->findings, "count-uncertain", SEVERITY_WARNING,
+		                           "For %s firing%s of %s the witness could not tell whether ftrace "
+		                           "should record them.",
+		                           grouped(sum->undecided).text, plural(sum->undecided), event->name),
+		               "A filter was new or is one that kernels differ on, or the ring was being "
+		               "cleared. Give a filter to `watch` too, with -e and -f.");
+	else if (brief->papers->watched && sum->fired)
+		return; /* state_watch tells the doubts, for each CPU */
+	else if (event->unwitnessed)
 		finding = advise(add_finding(brief->findings, "event-not-witnessed", SEVERITY_WARNING,
 		                             "%s has no independent count: %s.", event->name,
 		                             event->unwitnessed),
@@ -65,16 +79,16 @@ static void state_event(struct brief *brief, const struct event_facts *event, co
 		                    event->name),
 			"Give a return probe a larger MAXACTIVE, and probe no function that another probe "
 			"calls.");
-	else if (sum->surplus && event->filter &&
+	else if (sum->surplus && event->filter && !brief->papers->watched &&
 	         (sum->unwanted || any_interference(brief->evidence, ALTERS)))
 		finding = advise(add_finding(brief->findings, "filter-mismatch", SEVERITY_ERROR,
 		                             "%s has %s record%s that its filter should have rejected.",
 		                             event->name, grouped(sum->surplus).text, plural(sum->surplus)),
 		                 "Something replaced or removed the filter during the capture; a rejected "
 		                 "write removes it too.");
-	else if (sum->uncertain)
+	else if (sum->uncertain && !brief->papers->watched)
 		finding = state_uncertainty(brief, event, sum);
-	else if (sum->surplus)
+	else if (sum->surplus && !brief->papers->watched)
 		finding = advise(
 			add_finding(brief->findings, "witness-missed", SEVERITY_WARNING,
 		                    "%s has %s more record%s than the witness counted.", event->name,
@@ -97,10 +111,12 @@ static void state_event(struct brief *brief, const struct event_facts *event, co
 static void state_filter(struct brief *brief, const struct event_facts *event, const struct row *sum)
 {
 	/* The ledger does not tell what the filter left out from what the scope or the mask did. */
-	bool counted = !brief->evidence->manifest.pids && sum->uncertain == 0 && sum->fired != UNKNOWN;
+	bool counted = !brief->evidence->manifest.pids && !brief->evidence->manifest.notrace_pids &&
+	               sum->fired != UNKNOWN &&
+	               (brief->papers->pooled ? !sum->undecided : sum->uncertain == 0);
 
 	EACH (struct cpu_facts, cpu, brief->evidence->cpus)
-		counted &= !cpu->masked;
+		counted = counted && !is_masked(brief->evidence, cpu->cpu);
 	add_filter_findings(brief->findings, event, brief->evidence->manifest.dialect, sum->fired,
 	                    counted ? sum->fired - sum->excluded : UNKNOWN, SEVERITY_WARNING);
 }

@@ -3,6 +3,14 @@
 
 #include "trace/clock.h"
 
+bool is_masked(const struct evidence *evidence, int64_t cpu)
+{
+	g_autofree struct cpu_set *mask = evidence_is_watched(evidence) ? g_new0(struct cpu_set, 1) : NULL;
+
+	return mask ? parse_cpu_mask(evidence->manifest.cpu_mask, mask) && !mask->has[cpu]
+	            : evidence_cpu(evidence, cpu)->masked;
+}
+
 static void state_cpus(struct brief *brief)
 {
 	g_autofree struct cpu_set *masked = g_new0(struct cpu_set, 1);
@@ -10,7 +18,7 @@ static void state_cpus(struct brief *brief)
 	bool hotplug = *plugged;
 
 	EACH (struct cpu_facts, cpu, brief->evidence->cpus) {
-		masked->has[cpu->cpu] = cpu->masked;
+		masked->has[cpu->cpu] = is_masked(brief->evidence, cpu->cpu);
 		EACH (struct checkpoint, checkpoint, cpu->checkpoints)
 			hotplug |= checkpoint->offline != AT(cpu->checkpoints, struct checkpoint, 0)->offline;
 	}
@@ -36,21 +44,24 @@ static void state_setup(struct brief *brief)
 	const char *clock = brief->evidence->manifest.clock;
 	struct clock_traits traits = clock_traits(clock);
 	g_autofree char *settings = describe_interference(brief->evidence, ALTERS);
+	/* The owner of a watched capture is free to set it up as it likes. */
+	bool watched = brief->papers->watched;
 
 	if (brief->papers->clock_changed)
-		advise(add_finding(brief->findings, "clock-changed", SEVERITY_ERROR,
+		advise(add_finding(brief->findings, "clock-changed",
+		                   watched ? SEVERITY_WARNING : SEVERITY_ERROR,
 		                   "The trace clock was switched, so timestamps before and after do not "
 		                   "compare."),
 		       "Leave the instance alone while it records.");
 	if (!traits.orders_cpus || !traits.nanoseconds)
-		advise(add_finding(brief->findings, "clock-unsuitable", SEVERITY_WARNING,
-		                   "The clock \"%s\" %s%s%s.", clock,
-		                   traits.orders_cpus ? "" : "may not order events across CPUs",
+		advise(add_finding(brief->findings, "clock-unsuitable",
+		                   watched ? SEVERITY_NOTE : SEVERITY_WARNING, "The clock \"%s\" %s%s%s.",
+		                   clock, traits.orders_cpus ? "" : "may not order events across CPUs",
 		                   traits.orders_cpus || traits.nanoseconds ? "" : " and ",
 		                   traits.nanoseconds ? "" : "does not measure durations in nanoseconds"),
-		       "Record with -C mono, the default.");
+		       "Record with -C mono.");
 	if (*settings)
-		add_finding(brief->findings, "config-changed", SEVERITY_WARNING,
+		add_finding(brief->findings, "config-changed", watched ? SEVERITY_NOTE : SEVERITY_WARNING,
 		            "The set-up changed during the capture%s.", settings);
 }
 
@@ -67,7 +78,11 @@ static void state_bundle(struct brief *brief)
 		advise(add_finding(brief->findings, "bundle-altered", SEVERITY_ERROR,
 		                   "%s is not as it was recorded, so this bundle proves nothing.", damaged),
 		       "Copy the bundle again from where it was recorded.");
-	if (!evidence->finished)
+	if (!evidence->finished && brief->papers->watched)
+		advise(add_finding(brief->findings, "collector-error", SEVERITY_WARNING,
+		                   "The watch did not finish. What followed its last save is not counted."),
+		       "Stop it with Ctrl-C or SIGTERM.");
+	else if (!evidence->finished)
 		advise(add_finding(brief->findings, "collector-error", SEVERITY_ERROR,
 		                   "The recorder did not finish. What followed its last checkpoint is not "
 		                   "counted."),
@@ -100,6 +115,8 @@ void state_findings(const struct papers *papers, struct report *report)
 		           AT(report->cpus, struct cpu_report, i));
 	state_cpus(&brief);
 	state_events(&brief);
+	if (papers->watched)
+		state_watch(&brief);
 	if (report->verdict == VERDICT_UNQUALIFIED && !papers->clock_changed)
 		state_remaining_doubt(&brief);
 	state_setup(&brief);

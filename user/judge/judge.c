@@ -4,7 +4,7 @@
 
 struct range evidence_window(const struct evidence *evidence)
 {
-	struct range window = { 0, evidence->end_edge.opened };
+	struct range window = { positive(evidence->start_edge.opened), evidence->end_edge.opened };
 
 	EACH (struct cpu_facts, cpu, evidence->cpus) {
 		window.from = MAX(window.from, AT(cpu->checkpoints, struct checkpoint, 0)->time);
@@ -24,12 +24,23 @@ static bool rows_are_clean(const struct report *report)
 	return true;
 }
 
+/* A watch's spans can lie just outside its window, or take no time, and still bear on it. */
+static bool spans_are_clean(const struct papers *papers)
+{
+	EACH (struct account, account, papers->accounts)
+		EACH (struct span, span, account->spans)
+			if (span->doubtful && overlap(papers, span->first->time, span->last->time) != OUTSIDE)
+				return false;
+	return true;
+}
+
 static enum verdict decide(const struct papers *papers, const struct report *report)
 {
 	const struct evidence *evidence = papers->evidence;
 	bool whole = evidence->finished && g_strcmp0(evidence->ended_by, "disk") != 0 &&
 	             !evidence->uncovered_firings && !evidence->trace_differs && !papers->cleared &&
-	             rows_are_clean(report);
+	             (papers->pooled || rows_are_clean(report)) &&
+	             (!papers->watched || spans_are_clean(papers));
 
 	/* Edited counts prove loss no more than they prove its absence. */
 	if (evidence->damage)
@@ -45,10 +56,11 @@ static enum verdict decide(const struct papers *papers, const struct report *rep
 	return whole ? VERDICT_COMPLETE : VERDICT_UNQUALIFIED;
 }
 
-void judge(const struct evidence *evidence, const struct census *census, struct report *report)
+void judge_papers(struct papers *papers, struct report *report)
 {
+	const struct evidence *evidence = papers->evidence;
+	const struct census *census = papers->census;
 	struct range window = evidence_window(evidence);
-	struct papers papers;
 
 	EACH (struct cpu_census, cpu, census->cpus)
 		if (!evidence->finished)
@@ -57,12 +69,17 @@ void judge(const struct evidence *evidence, const struct census *census, struct 
 		                   .operations = UNKNOWN,
 		                   .start = MAX(window.from, census->range.from),
 		                   .end = MIN(window.to, census->range.to) };
-	papers_draw_up(&papers, evidence, census);
-	reconcile(&papers);
-	sum_up(&papers, report);
-	report->verdict = decide(&papers, report);
-	state_findings(&papers, report);
-	papers_clear(&papers);
+	papers_draw_up(papers);
+	reconcile(papers);
+	sum_up(papers, report);
+	report->verdict = decide(papers, report);
+	state_findings(papers, report);
+	papers_clear(papers);
+}
+
+void judge(const struct evidence *evidence, const struct census *census, struct report *report)
+{
+	judge_papers(&(struct papers){ evidence, census }, report);
 }
 
 void report_clear(struct report *report)

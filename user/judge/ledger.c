@@ -50,7 +50,7 @@ void add_row(struct row *sum, const struct row *row)
 	sum->surplus = add_known(sum->surplus, row->surplus);
 	sum->uncertain = add_known(sum->uncertain, row->uncertain);
 	sum->moved = add_known(sum->moved, row->moved);
-	sum->retained += row->retained;
+	sum->retained = add_known(sum->retained, row->retained);
 	sum->skipped += row->skipped;
 	sum->undecided += row->undecided;
 	sum->unwanted += row->unwanted;
@@ -101,6 +101,30 @@ static void sum_account(const struct papers *papers, const struct account *accou
 	cpu->enough_kb = enough_kb(papers, account, cpu);
 }
 
+/* With no row to carry a bound, a CPU's figures are what is proven, and unknown where that is nothing. */
+static void sum_pool(const struct papers *papers, const struct account *account, struct row *rows,
+                     struct cpu_report *cpu)
+{
+	bool doubtful = false;
+
+	cpu->retained = rows[0].retained;
+	cpu->own = UNKNOWN;
+	EACH (struct span, span, account->spans) {
+		enum overlap inside = overlap(papers, span->first->time, span->last->time);
+
+		doubtful |= inside != OUTSIDE && (span->doubtful || (inside != INSIDE && span->missing));
+		if (inside == PARTLY_INSIDE && span->last->ring.committed != span->first->ring.committed)
+			cpu->retained = UNKNOWN;
+		if (overlap(papers, span->loss_from, span->loss_to) != INSIDE)
+			continue;
+		cpu->missing -= span->unproven;
+		cpu->causes[CAUSE_UNEXPLAINED] -= span->unproven;
+	}
+	if (doubtful && !cpu->missing && !cpu->lost_other)
+		cpu->missing = UNKNOWN;
+	list_pooled_rows(papers, account, rows);
+}
+
 static int by_event_then_cpu(const void *a, const void *b)
 {
 	const struct row *left = a, *right = b;
@@ -112,17 +136,19 @@ void sum_up(const struct papers *papers, struct report *report)
 {
 	size_t event_count = length(papers->evidence->manifest.events);
 	bool in_full = event_count * length(papers->accounts) <= MOST_ROWS_IN_FULL;
-	g_autofree struct row *rows = g_new0(struct row, event_count);
+	g_autofree struct row *rows = g_new0(struct row, event_count + 1);
 
 	EACH (struct account, account, papers->accounts) {
 		struct cpu_report *cpu = APPEND(report->cpus, struct cpu_report);
 		int64_t blind[SHARED_PROGRAMS] = { 0 };
 
-		memset(rows, 0, event_count * sizeof(*rows));
+		memset(rows, 0, (event_count + 1) * sizeof(*rows));
 		cpu->cpu = account->facts->cpu;
-		cpu->lost_before = UNKNOWN;
+		cpu->lost_before = account->lost_before;
 		cpu->own = account->census->own;
 		sum_account(papers, account, rows, cpu, blind);
+		if (papers->pooled)
+			sum_pool(papers, account, rows, cpu);
 		for (size_t i = 0; i < event_count; i++) {
 			const struct event_facts *event = report_event(report, (int64_t)i);
 			struct row *row = &rows[i];
@@ -134,14 +160,16 @@ void sum_up(const struct papers *papers, struct report *report)
 			/* The kernel does not say on which CPU. */
 			if (account == AT(papers->accounts, struct account, 0))
 				row->uncertain = add_known(row->uncertain, event->probe_misses);
-			close_row(papers, event, row);
-			cpu->retained += row->retained;
-			if (in_full || !is_blank(row))
+			if (!papers->pooled) {
+				close_row(papers, event, row);
+				cpu->retained += row->retained;
+			}
+			if (in_full || (papers->pooled ? row->fired != 0 : !is_blank(row)))
 				*APPEND(report->ledger, struct row) = *row;
 			if (event->unwitnessed)
 				report->missing = UNKNOWN;
 		}
-		report->retained += cpu->retained;
+		report->retained = add_known(report->retained, cpu->retained);
 		report->missing = add_known(report->missing, cpu->missing);
 		if (account->census->operations != UNKNOWN)
 			report->operations = positive(report->operations) + account->census->operations;

@@ -33,7 +33,11 @@ static void state_overflow(struct brief *brief, const struct account *account, c
 		enough = MAX(enough, any->enough_kb);
 
 	g_autofree char *advice =
-		g_strdup_printf("-b %" PRId64 " would have been enough; or %s.", enough, other_way);
+		brief->papers->watched
+			? g_strdup_printf("A buffer_size_kb (trace-cmd's -b) of about %" PRId64
+	                                  " would have been enough; or record fewer events.",
+	                                  enough)
+			: g_strdup_printf("-b %" PRId64 " would have been enough; or %s.", enough, other_way);
 
 	if (overrun)
 		advise(add_loss(brief, "ring-overrun", cpu->cpu, overrun, "the full ring overwrote them", 0),
@@ -56,7 +60,11 @@ static void state_collector(struct brief *brief, const struct account *account, 
 {
 	int64_t lost = cpu->causes[CAUSE_COLLECTOR];
 
-	if (account->facts->error)
+	if (lost && brief->papers->watched)
+		advise(add_loss(brief, "trace-truncated", cpu->cpu, lost,
+		                "the ring kept them, but the file does not have them", 0),
+		       "The file was saved too early, cut or edited, or its recorder dropped them.");
+	else if (account->facts->error)
 		advise(add_loss(brief, "collector-error", cpu->cpu, lost, account->facts->error, 0),
 		       "What was saved is readable. Give -o a folder on a sound disk with more room.");
 	else if (lost && !brief->evidence->finished)
@@ -73,15 +81,20 @@ static void state_unexplained(struct brief *brief, const struct account *account
                               const struct cpu_report *cpu)
 {
 	int64_t lost = cpu->causes[CAUSE_UNEXPLAINED];
-	bool proven = false;
+	bool proven = false, cleared = account->reset || brief->papers->cleared;
 
-	EACH (struct span, span, account->spans)
-		proven |= span->beyond_ring > span->unproven;
-	if (lost && proven && (account->reset || brief->papers->cleared)) {
+	EACH (struct span, span, account->spans) {
+		bool beyond = span->beyond_ring > span->unproven ||
+		              span->causes[CAUSE_UNEXPLAINED] > span->beyond_ring;
+
+		proven |= beyond;
+		cleared |= beyond && (span->cleared || span->was_reset);
+	}
+	if (lost && proven && cleared) {
 		advise(add_loss(brief, "buffer-reset", cpu->cpu, lost, "the ring was cleared or swapped",
 		                CLEARS),
 		       "Leave the instance alone while it records.");
-	} else if (lost && proven && any_interference(brief->evidence, ALTERS)) {
+	} else if (lost && proven && !brief->papers->watched && any_interference(brief->evidence, ALTERS)) {
 		advise(add_loss(brief, "config-changed", cpu->cpu, lost, "the set-up changed", ALTERS),
 		       "Leave the instance alone while it records.");
 	} else if (lost && proven) {

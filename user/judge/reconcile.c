@@ -55,6 +55,8 @@ static int64_t slack(struct group part)
 
 	if (account->facts->masked)
 		return total;
+	for (size_t i = 0; i < part.size; i++)
+		total = add_known(total, part.cells[i]->span->raced);
 	if (part.cells[0]->span->stretch[kind] == first->stretch[kind])
 		total = add_known(total, edge_doubt(first->first, kind));
 	if (part.cells[part.size - 1]->span->stretch[kind] == last->stretch[kind])
@@ -123,8 +125,9 @@ static struct claim claim_of(struct group part)
 	return claim;
 }
 
-/* Returns whether the ring explains it all. *doubt is what is left of the group's slack. */
-static bool charge_cpu(struct group part, int64_t missing, int64_t *doubt)
+/* Returns whether the ring explains it all. *doubt is what is left of the group's slack, and *leeway of its
+ * leeway. */
+static bool charge_cpu(struct group part, int64_t missing, int64_t *doubt, int64_t *leeway)
 {
 	g_autoptr(GArray) claims = NULL;
 	bool explained = true;
@@ -135,8 +138,11 @@ static bool charge_cpu(struct group part, int64_t missing, int64_t *doubt)
 	EACH (struct claim, claim, claims) {
 		struct cell *cell = claim->part.cells[0];
 		int64_t beyond_ring = charge(cell, claim->granted, part.divisibility);
+		int64_t beyond_doubt = beyond_ring - take(doubt, beyond_ring),
+			allowed = take(leeway, beyond_doubt);
 
-		cell->unproven = take(doubt, beyond_ring);
+		cell->unproven = beyond_ring - beyond_doubt + allowed;
+		cell->uncertain = add_known(cell->uncertain, allowed);
 		cell->span->unproven += cell->unproven;
 		explained &= !beyond_ring;
 	}
@@ -185,7 +191,7 @@ static GArray *split_by_cpu(struct group group)
 
 static void balance(struct group group)
 {
-	int64_t net = claim_of(group).wanted, doubt = 0;
+	int64_t net = claim_of(group).wanted, doubt = 0, leeway = 0;
 	int64_t surplus = settle_undecided(group, positive(-net));
 	g_autoptr(GArray) cpus = split_by_cpu(group);
 	struct cell *richest = group.cells[0];
@@ -193,6 +199,8 @@ static void balance(struct group group)
 	for (size_t i = 0; surplus && i < group.size; i++)
 		richest = shortfall(group.cells[i]) < shortfall(richest) ? group.cells[i] : richest;
 	richest->surplus += surplus;
+	for (size_t i = 0; i < group.size; i++)
+		leeway += MIN(group.cells[i]->span->leeway, INT64_MAX - leeway);
 
 	EACH (struct claim, cpu, cpus) {
 		cpu->part.cells[0]->uncertain = add_known(cpu->part.cells[0]->uncertain, slack(cpu->part));
@@ -205,7 +213,7 @@ static void balance(struct group group)
 	if (net > 0) {
 		share_out(cpus, net);
 		EACH (struct claim, cpu, cpus)
-			located &= charge_cpu(cpu->part, cpu->granted, &doubt);
+			located &= charge_cpu(cpu->part, cpu->granted, &doubt, &leeway);
 	}
 	EACH (struct claim, cpu, cpus)
 		if (!located && !cpu->part.cells[0]->span->account->facts->masked)
@@ -234,7 +242,7 @@ static int64_t rejected_drops(const struct papers *papers, const struct span *sp
 	int64_t rejected = 0;
 
 	EACH (struct cell, cell, span->cells)
-		if (AT(papers->evidence->manifest.events, struct event_facts, cell->event)->filter)
+		if (papers_event(papers, cell->event)->filter)
 			rejected += cell->excluded;
 	return MIN(rejected, span->ring_loss[CAUSE_DROPPED]);
 }
@@ -246,6 +254,9 @@ static void name_causes(const struct papers *papers, struct span *span, int64_t 
 	int64_t excused = spare ? take(&spare, rejected_drops(papers, span)) : 0;
 
 	excused += take(&spare, take(excusable, spare));
+	/* A firing that seemed paused may have been recorded. */
+	excused += take(&spare, MIN(span->ring_loss[CAUSE_PAUSED],
+	                            span->raced == UNKNOWN ? spare : span->raced + MIN(span->leeway, spare)));
 
 	int64_t explained = span->missing - span->beyond_ring + spare;
 
@@ -278,10 +289,10 @@ static void doubt_leftovers(struct papers *papers)
 
 void reconcile(struct papers *papers)
 {
-	const GArray *events = papers->evidence->manifest.events;
+	size_t event_count = papers_event_count(papers);
 	g_autoptr(GPtrArray) by_event = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 
-	for (size_t event = 0; event < length(events); event++)
+	for (size_t event = 0; event < event_count; event++)
 		g_ptr_array_add(by_event, g_ptr_array_new());
 	EACH (struct account, account, papers->accounts)
 		EACH (struct span, span, account->spans)
@@ -290,8 +301,8 @@ void reconcile(struct papers *papers)
 
 	/* The events whose place is certain get the ring's losses first. */
 	for (enum divisibility kind = 0; kind < DIVISIBILITIES; kind++)
-		for (size_t event = 0; event < length(events); event++) {
-			const struct event_facts *facts = AT(events, struct event_facts, event);
+		for (size_t event = 0; event < event_count; event++) {
+			const struct event_facts *facts = papers_event(papers, event);
 
 			if (divisibility(facts) == kind && !facts->unwitnessed)
 				reconcile_event(papers, by_event->pdata[event], kind);

@@ -57,7 +57,7 @@ static void merge_counts(GArray *counts)
 
 static void draw_span(const struct papers *papers, struct pen *pen, const struct span *span, bool vouched)
 {
-	enum label rest = vouched && !span->doubtful ? LABEL_RETAINED : LABEL_UNQUALIFIED;
+	enum label rest = vouched && !span->doubtful && !span->near_loss ? LABEL_RETAINED : LABEL_UNQUALIFIED;
 	enum overlap loss = overlap(papers, span->loss_from, span->loss_to);
 
 	if (span_is_lossy(span) && loss != OUTSIDE) {
@@ -67,7 +67,7 @@ static void draw_span(const struct papers *papers, struct pen *pen, const struct
 			draw(pen, loss == INSIDE ? LABEL_LOSSY : LABEL_UNQUALIFIED, span->loss_to);
 
 		EACH (struct cell, cell, span->cells)
-			if (loss == INSIDE && cell->missing)
+			if (loss == INSIDE && cell->missing && !papers->pooled)
 				*APPEND(gap->missing, struct event_count) =
 					(struct event_count){ cell->event, cell->missing };
 	}
@@ -84,10 +84,10 @@ static bool can_vouch(const struct papers *papers)
 	const struct evidence *evidence = papers->evidence;
 
 	EACH (struct event_facts, event, evidence->manifest.events)
-		if (event->unwitnessed || event->probe_misses)
+		if ((event->unwitnessed && !papers->pooled) || event->probe_misses)
 			return false;
-	return !evidence->damage && !papers->clock_changed &&
-	       (!evidence->trace_differs || papers->census->cut_short);
+	return length(evidence->manifest.events) && !papers->strangers && !evidence->damage &&
+	       !papers->clock_changed && (!evidence->trace_differs || papers->census->cut_short);
 }
 
 void draw_timeline(const struct papers *papers, const struct account *account, struct report *report,
