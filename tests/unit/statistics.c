@@ -56,6 +56,21 @@ TEST(one_value_has_no_interval_and_none_has_no_estimate)
 	assert_false(excludes(estimate_ratio(values, values), 2));
 }
 
+TEST(the_interval_of_a_median_covers_95_percent_whatever_the_outliers)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(9);
+	int held = 0;
+
+	for (int trial = 0; trial < TRIALS; trial++) {
+		g_autoptr(GArray) values = NULL;
+
+		for (int i = 0; i < 9; i++)
+			*APPEND(values, double) = exp(5 * normal(random));
+		held += !excludes(estimate_median(values), 1);
+	}
+	expect_coverage("median", held, 0.975);
+}
+
 /* With no slowdown this is "off" against "off", which must claim an effect one time in twenty. */
 TEST(the_interval_of_a_slowdown_covers_95_percent_despite_drift)
 {

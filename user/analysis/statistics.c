@@ -93,6 +93,35 @@ struct estimate estimate_ratio(const GArray *numerators, const GArray *denominat
 	return (struct estimate){ exp(mean.value), exp(mean.low), exp(mean.high) };
 }
 
+static int ascending_reals(const void *left, const void *right)
+{
+	double a = *(const double *)left, b = *(const double *)right;
+
+	return (a > b) - (a < b);
+}
+
+static double chance_of_heads(size_t heads, size_t tosses)
+{
+	double n = (double)tosses, k = (double)heads;
+
+	return exp(lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) - n * G_LN2);
+}
+
+/* Each value lies below the true median as a coin falls heads. */
+struct estimate estimate_median(GArray *values)
+{
+	size_t count = length(values), rank = 0;
+
+	if (!has_value(estimate_mean(values)))
+		return NO_ESTIMATE;
+	g_array_sort(values, ascending_reals);
+	for (double chance = 0; (chance += chance_of_heads(rank, count)) <= 0.025;)
+		rank++;
+	return (struct estimate){ (*AT(values, double, count / 2) + *AT(values, double, (count - 1) / 2)) / 2,
+		                  rank ? *AT(values, double, rank - 1) : NAN,
+		                  rank ? *AT(values, double, count - rank) : NAN };
+}
+
 struct estimate add_weighted(struct estimate a, double weight, struct estimate b)
 {
 	if (weight == 0)

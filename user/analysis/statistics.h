@@ -39,6 +39,9 @@ double student_t(double degrees_of_freedom);
 struct estimate estimate_mean(const GArray *values);
 struct estimate estimate_ratio(const GArray *numerators, const GArray *denominators);
 
+/* For doubles with outliers. It sorts them. The interval is between two of them, and takes six or more. */
+struct estimate estimate_median(GArray *values);
+
 /* a + weight * b. The interval holds however the two are correlated. */
 struct estimate add_weighted(struct estimate a, double weight, struct estimate b);
 

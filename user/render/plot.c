@@ -29,7 +29,6 @@ void plot_split_bar(struct terminal terminal, double good, double bad, double la
 
 	repeat(terminal, GREEN, '#', good_cells);
 	repeat(terminal, RED, 'X', bad_cells);
-	repeat(terminal, PLAIN, ' ', width - good_cells - bad_cells);
 }
 
 /* On a logarithmic scale, so that a thin tail shows beside the peak. */

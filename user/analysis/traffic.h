@@ -1,0 +1,62 @@
+/* What passed through the rings in one run: the records' sizes, their flow over time, and COMMAND's markers.
+ */
+#pragma once
+
+#include "evidence/evidence.h"
+
+/* The kernel's own record types, which have had these numbers since before 6.1. */
+enum {
+	TYPE_KERNEL_STACK = 4,
+	TYPE_MARKER = 5,
+};
+
+#define MOST_MARKS (4 * MB)
+
+struct volume {
+	int64_t records, bytes;
+};
+
+/* NAN without a record. */
+static inline double mean_size(struct volume volume)
+{
+	return (double)volume.bytes / (double)volume.records;
+}
+
+struct event_traffic {
+	struct volume own, stack_traces;
+};
+
+struct cpu_traffic {
+	int64_t cpu;
+	struct volume kept;
+	int64_t lost;
+	int64_t start, bin_ns;
+	GArray *bins; /* int64_t: the bytes that were offered in each bin_ns from `start` */
+};
+
+struct traffic {
+	GArray *events; /* struct event_traffic */
+	GArray *cpus;   /* struct cpu_traffic */
+	int64_t operations;
+	GArray *marks; /* of requests; it stops at MOST_MARKS */
+
+	GArray *event_of_type;
+	int64_t page_size;
+	struct event_traffic *last_event;
+	GArray *gaps;
+};
+
+void traffic_init(struct traffic *traffic, const struct manifest *manifest);
+void traffic_clear(struct traffic *traffic);
+#define auto_traffic __attribute__((cleanup(traffic_clear))) struct traffic
+
+/* One CPU after the other, and each one's pages in ring order. */
+void traffic_begin_cpu(struct traffic *traffic, int64_t cpu);
+void traffic_add_page(struct traffic *traffic, const uint8_t *page);
+/* The records that the ring lost count as offered in its gaps, at the mean size. */
+void traffic_end_cpu(struct traffic *traffic, int64_t lost);
+
+struct volume traffic_kept(const struct traffic *traffic);
+int64_t traffic_lost(const struct traffic *traffic);
+/* The lengths of the marked requests, ascending. */
+GArray *traffic_requests(struct traffic *traffic);

@@ -1,0 +1,142 @@
+#include "capture/reference.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "capture/host.h"
+
+#define CALLS 100
+#define REPEATS 5
+#define ROUNDS 9 /* the fewest whose 95% interval leaves out the highest and the lowest */
+#define INSTANCES 3
+#define RING_KB 256
+
+/*
+ * Two calls that do the same work, each recorded by an instance of its own. Their loops alternate within
+ * microseconds, so the machine's changes of speed cancel.
+ */
+#define PLAIN_EVENT "syscalls:sys_enter_getgid"
+#define VARIED_EVENT "syscalls:sys_enter_getegid"
+
+static int64_t time_calls(long number)
+{
+	int64_t began = monotonic_ns();
+
+	for (int call = 0; call < CALLS; call++)
+		syscall(number);
+	return monotonic_ns() - began;
+}
+
+/* For each call. The median leaves out the loops that an interrupt fell into. */
+static double median_ns(long number, long less)
+{
+	g_autoptr(GArray) times = NULL;
+
+	for (int repeat = 0; repeat < REPEATS; repeat++)
+		*APPEND(times, int64_t) = time_calls(number) - (less ? time_calls(less) : 0);
+	sort_counts(times);
+	return (double)percentile(times, 0.5) / CALLS;
+}
+
+static struct estimate difference(void)
+{
+	g_autoptr(GArray) rounds = NULL;
+
+	for (int round = 0; round < ROUNDS; round++)
+		*APPEND(rounds, double) = median_ns(SYS_getegid, SYS_getgid);
+	return estimate_median(rounds);
+}
+
+/* `control` is what the two calls differ by anyway. */
+static struct estimate price(struct rig *varied, const char *file, const char *text, struct estimate control)
+{
+	return tracefs_write(varied->instance.tracefs, file, text, NULL)
+	               ? add_weighted(difference(), -1, control)
+	               : NO_ESTIMATE;
+}
+
+static bool enable(struct rig *rig, const char *event, bool on)
+{
+	g_autofree char *file = event_file(event, "enable");
+
+	return tracefs_write(rig->instance.tracefs, file, on ? "1" : "0", NULL);
+}
+
+/*
+ * A bracket shows what one more probe costs. The first also sends every system call down a slower path, so
+ * this times a call that is not recorded under none, one, two and three.
+ */
+static struct estimate price_slow_path(struct rig *rigs)
+{
+	g_autoptr(GArray) rounds = NULL;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		double under[INSTANCES + 1];
+
+		for (int probes = 0; probes <= INSTANCES; probes++) {
+			if (probes && !enable(&rigs[probes - 1], PLAIN_EVENT, true))
+				return NO_ESTIMATE;
+			under[probes] = median_ns(SYS_getegid, 0);
+		}
+		for (int i = INSTANCES; i-- > 0;)
+			enable(&rigs[i], PLAIN_EVENT, false);
+		*APPEND(rounds, double) = MAX(under[1] - under[0] - (under[3] - under[2]), 0);
+	}
+	return estimate_median(rounds);
+}
+
+static void price_clocks(struct rig *varied, struct estimate control, GArray **clocks)
+{
+	g_autofree char *list = tracefs_read_line(NULL, "trace_clock");
+	g_auto(GStrv) names = g_strsplit_set(list ?: "", " []", 0);
+
+	for (char **name = names; *name; name++)
+		if (**name)
+			*APPEND(*clocks, struct surcharge) =
+				(struct surcharge){ g_strdup(*name),
+				                    strcmp(*name, varied->plan->clock) == 0
+				                            ? (struct estimate){ 0 }
+				                            : price(varied, "trace_clock", *name, control) };
+}
+
+static void price_choices(struct rig *plain, struct rig *varied, struct reference *reference)
+{
+	g_autofree char *filter = event_file(VARIED_EVENT, "filter");
+
+	if (!enable(plain, PLAIN_EVENT, true) || !enable(varied, VARIED_EVENT, true))
+		return;
+	difference(); /* warms the caches */
+
+	struct estimate control = difference();
+
+	reference->stack_trace = price(varied, "trace_options", "stacktrace", control);
+	tracefs_write(varied->instance.tracefs, "trace_options", "nostacktrace", NULL);
+	reference->filter_accepted = price(varied, filter, "common_pid != 0", control);
+	reference->filter_rejected = price(varied, filter, "common_pid == 0", control);
+	tracefs_write(varied->instance.tracefs, filter, "0", NULL);
+	price_clocks(varied, control, &reference->clocks);
+}
+
+bool measure_reference(struct lab *lab, struct measurement *measurement, GError **error)
+{
+	g_autoptr(GPtrArray) no_options = g_ptr_array_new();
+	const struct plan plan = {
+		.mode = "overwrite", .clock = measurement->clock, .buffer_kb = RING_KB, .options = no_options
+	};
+	struct reference *reference = &measurement->reference;
+	struct rig rigs[INSTANCES] = { 0 };
+	bool ready = true;
+
+	*reference = (struct reference){ NULL, NO_ESTIMATE, NO_ESTIMATE, NO_ESTIMATE, NO_ESTIMATE };
+	for (int i = 0; ready && i < (measurement->on_syscalls ? INSTANCES : 2); i++)
+		ready = rig_create(&rigs[i], lab, &plan, error) &&
+		        tracefs_write(rigs[i].instance.tracefs, "tracing_on", "1", error);
+	if (ready && measurement->on_syscalls)
+		reference->slow_path = price_slow_path(rigs);
+	if (ready)
+		price_choices(&rigs[0], &rigs[1], reference);
+	for (int i = INSTANCES; i-- > 0;)
+		rig_stop(&rigs[i]);
+	return ready;
+}
