@@ -10,7 +10,7 @@
 
 static const char *const files[] = { EVIDENCE_FILE, CHECKPOINTS_FILE, TRACE_FILE };
 
-static json_t *examine(const char *path)
+static json_t *examined(const char *path)
 {
 	g_autoptr(GError) error = NULL;
 	auto_bundle bundle = BUNDLE_INIT;
@@ -27,7 +27,7 @@ static json_t *examine(const char *path)
 /* The fixture is `record -e sys_enter_getsid -- load -c 1 -a 997 3000`. */
 TEST(a_bundle_of_format_1_opens_whole)
 {
-	g_autoptr(json_t) report = examine(FIXTURE);
+	g_autoptr(json_t) report = examined(FIXTURE);
 
 	expect(report, "refused");
 	expect_sound(report);
@@ -67,7 +67,7 @@ TEST(no_damage_leaves_a_bundle_complete)
 	for (int round = 0; round < 450; round++) {
 		copy_fixture(folder, files[round % 3], random);
 
-		g_autoptr(json_t) report = examine(folder);
+		g_autoptr(json_t) report = examined(folder);
 
 		expect(!report || strcmp(text(report, "verdict"), "complete") != 0, "round %d", round);
 	}
