@@ -43,6 +43,7 @@ struct interval {
 	int64_t start, end;
 	enum label label;
 	GArray *missing; /* struct event_count, in the order of events */
+	int64_t records; /* lost besides those, of events that are not known; may be UNKNOWN */
 };
 
 struct cpu_report {
@@ -61,6 +62,7 @@ struct report {
 	const struct evidence *evidence;
 	enum verdict verdict;
 	int64_t missing, retained, operations;
+	int64_t least_missing; /* of a file: what it states, even where `missing` is UNKNOWN */
 	int64_t start, end, whole_from;
 	GArray *ledger; /* struct row, by event, then CPU */
 	GArray *cpus;   /* struct cpu_report */

@@ -1,5 +1,8 @@
 #include "render/json.h"
 
+#include "trace/clock.h"
+#include "trace/reader.h"
+
 static json_t *finding_json(const struct report *report, const void *item)
 {
 	const struct finding *finding = item;
@@ -29,8 +32,14 @@ static json_t *interval_json(const struct report *report, const struct interval 
 	EACH (struct event_count, count, interval->missing)
 		json_object_set_new(missing, report_event(report, count->event)->name,
 		                    count_json(count->count));
-	return json_pack("{so so ss so}", "start_ns", count_json(interval->start), "end_ns",
-	                 count_json(interval->end), "label", label_name(interval->label), "missing", missing);
+
+	json_t *json = json_pack("{so so ss so}", "start_ns", count_json(interval->start), "end_ns",
+	                         count_json(interval->end), "label", label_name(interval->label), "missing",
+	                         missing);
+
+	if (interval->records)
+		json_object_set_new(json, "lost_records", count_json(interval->records));
+	return json;
 }
 
 static json_t *cpu_json(const struct report *report, const void *item)
@@ -42,15 +51,47 @@ static json_t *cpu_json(const struct report *report, const void *item)
 		json_object_set_new(causes, cause_name(cause), count_json(cpu->causes[cause]));
 	EACH (struct interval, interval, cpu->intervals)
 		json_array_append_new(intervals, interval_json(report, interval));
-	return json_pack("{so so so so so so so so so}", "cpu", count_json(cpu->cpu), "retained",
+	return json_pack("{so so so so so so so so so so}", "cpu", count_json(cpu->cpu), "retained",
 	                 count_json(cpu->retained), "missing", count_json(cpu->missing), "lost_other",
-	                 count_json(cpu->lost_other), "own", count_json(cpu->own), "whole_from_ns",
-	                 count_json(cpu->whole_from), "enough_buffer_kb", count_json(cpu->enough_kb),
-	                 "causes", causes, "intervals", intervals);
+	                 count_json(cpu->lost_other), "lost_before", count_json(cpu->lost_before), "own",
+	                 count_json(cpu->own), "whole_from_ns", count_json(cpu->whole_from),
+	                 "enough_buffer_kb", count_json(cpu->enough_kb), "causes", causes, "intervals",
+	                 intervals);
+}
+
+static json_t *change_json(const struct report *report, const void *item)
+{
+	const struct change *change = item;
+
+	return json_pack("{so so so so}", "time_ns", count_json(change->time), "file",
+	                 text_json(change->file), "action", text_json(change->action), "by",
+	                 text_json(change->by));
+}
+
+static json_t *clock_json(const char *clock)
+{
+	return text_json(g_str_has_prefix(clock, CLOCK_UNNAMED) ? NULL : clock);
+}
+
+static json_t *file_manifest_json(const struct trace_file *file)
+{
+	json_t *instances = json_array();
+
+	EACH (struct trace_instance, instance, file->instances)
+		json_array_append_new(instances, json_pack("{so so}", "name", text_json(instance->name),
+		                                           "clock", clock_json(instance->clock)));
+	return json_pack("{so so so so so so so so so}", "format", text_json(file->format), "kernel",
+	                 text_json(file->kernel), "tracer", text_json(file->tracer), "clock",
+	                 clock_json(file->clock), "recorder", text_json(file->recorder), "cpu_count",
+	                 count_json(file->cpu_count), "entries_in_buffer", count_json(file->announced),
+	                 "entries_written", count_json(file->written), "instances", instances);
 }
 
 static json_t *manifest_json(const struct report *report)
 {
+	if (report->file)
+		return file_manifest_json(report->file);
+
 	json_t *manifest = to_json(&manifest_shape, &report->evidence->manifest), *sizes = json_array();
 
 	EACH (struct cpu_facts, cpu, report->evidence->cpus)
@@ -80,19 +121,22 @@ static void put_list(FILE *out, const char *name, const struct report *report, G
 	fputs("]", out);
 }
 
-void render_report_json(FILE *out, const struct report *report, const char *bundle_path)
+void render_report_json(FILE *out, const struct report *report, const char *path)
 {
 	put(out, "{\"schema\": ", json_integer(REPORT_SCHEMA));
 	put(out, ",\n \"verdict\": ", json_string(verdict_name(report->verdict)));
 	put(out, ",\n \"missing\": ", count_json(report->missing));
 	put(out, ",\n \"retained\": ", count_json(report->retained));
-	put(out, ",\n \"bundle\": ", text_json(bundle_path));
+	put(out, ",\n \"bundle\": ", text_json(report->file ? NULL : path));
+	if (report->file)
+		put(out, ",\n \"file\": ", text_json(path));
 	put(out, ",\n \"window\": ",
 	    json_pack("{so so so}", "start_ns", count_json(report->start), "end_ns", count_json(report->end),
 	              "whole_from_ns", count_json(report->whole_from)));
 	put_list(out, "findings", report, report->findings, finding_json);
 	put_list(out, "cpus", report, report->cpus, cpu_json);
 	put_list(out, "ledger", report, report->ledger, row_json);
+	put_list(out, "changes", report, report->evidence->changes, change_json);
 	put(out, ",\n \"manifest\": ", manifest_json(report));
 	fputs("}\n", out);
 }

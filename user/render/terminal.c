@@ -40,10 +40,12 @@ void newline(struct terminal terminal)
 
 static void say_wrapped(struct terminal terminal, size_t column, const char *text)
 {
-	g_auto(GStrv) words = g_strsplit(text, " ", 0);
+	/* A command stays on one line, to be copied. */
+	g_auto(GStrv) words = g_strsplit(text, " ", g_str_has_prefix(text, "sudo tracewitness ") ? 1 : 0);
 
 	for (char **word = words; *word; word++) {
-		if (column + 1 + strlen(*word) > SCREEN_WIDTH && column >= sizeof(INDENT)) {
+		if (column + 1 + strlen(*word) > SCREEN_WIDTH && column >= sizeof(INDENT) &&
+		    !strchr(*word, ' ')) {
 			fputs("\n" INDENT, terminal.out);
 			column = strlen(INDENT);
 		}

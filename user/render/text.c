@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "render/summary.h"
 #include "trace/clock.h"
+#include "trace/reader.h"
 
 #define MOST_EVENTS 6
 #define MOST_CPUS_SHOWN 8
@@ -15,70 +17,36 @@ struct page {
 	struct clock_traits clock;
 };
 
-static void render_command(const struct page *page)
+static void render_sentence(const struct page *page, char *owned)
 {
-	const struct command_facts *command = &page->report->evidence->manifest.command;
-
-	if (!command->argv || command->stopped_by_recorder)
-		return;
-	if (command->signal != UNKNOWN)
-		say(page->terminal, YELLOW, " The command %s was killed by signal %" PRId64 ".",
-		    command->argv[0], command->signal);
-	else if (command->exit_status > 0)
-		say(page->terminal, YELLOW, " The command %s failed with status %" PRId64 ".",
-		    command->argv[0], command->exit_status);
+	if (owned) {
+		say(page->terminal, PLAIN, "%s", owned);
+		newline(page->terminal);
+	}
+	g_free(owned);
 }
 
 static void render_verdict(const struct page *page)
 {
-	const struct report *report = page->report;
-	struct phrase span = span_phrase(page->clock, report->end - report->start);
-	int64_t missing = 0, other = 0, cpus = 0;
+	static const enum colour colours[] = {
+		[VERDICT_COMPLETE] = GREEN, [VERDICT_LOSSY] = RED, [VERDICT_UNQUALIFIED] = YELLOW
+	};
+	g_autofree char *sentence = verdict_sentence(page->report), *command = command_sentence(page->report);
 
-	EACH (struct cpu_report, cpu, report->cpus) {
-		missing += cpu->missing;
-		other += cpu->lost_other;
-		cpus += cpu->missing || cpu->lost_other;
-	}
-	if (report->verdict == VERDICT_COMPLETE) {
-		say(page->terminal, GREEN, "COMPLETE");
-		say(page->terminal, PLAIN, ": %s event%s in %s, and none is missing.",
-		    grouped(report->retained).text, plural(report->retained), span.text);
-	} else if (report->verdict == VERDICT_LOSSY) {
-		say(page->terminal, RED, "LOSSY");
-		say(page->terminal, PLAIN, ": %s%s of %s events",
-		    report->missing == UNKNOWN ? "at least " : "", grouped(missing).text,
-		    grouped(report->retained + missing).text);
-		if (other)
-			say(page->terminal, PLAIN, " and %s other record%s", grouped(other).text,
-			    plural(other));
-		say(page->terminal, PLAIN, " %s missing from %s, on %" PRId64 " CPU%s.",
-		    missing == 1 && !other ? "is" : "are", span.text, cpus, plural(cpus));
-	} else {
-		say(page->terminal, YELLOW, "UNQUALIFIED");
-		say(page->terminal, PLAIN, ": %s event%s in %s; neither loss nor completeness is proven.",
-		    grouped(report->retained).text, plural(report->retained), span.text);
-	}
-	render_command(page);
+	say(page->terminal, colours[page->report->verdict], "%s", verdict_word(page->report->verdict));
+	say(page->terminal, PLAIN, ": %s", sentence);
+	if (command)
+		say(page->terminal, YELLOW, " %s", command);
 	newline(page->terminal);
-}
-
-static int compare(int64_t a, int64_t b)
-{
-	return (a > b) - (a < b);
-}
-
-static int by_importance(const void *a, const void *b)
-{
-	const struct row *left = a, *right = b;
-
-	return compare(positive(right->missing), positive(left->missing)) ?:
-	       compare(right->surplus || right->uncertain, left->surplus || left->uncertain) ?:
-	       compare(right->retained, left->retained);
 }
 
 static void render_row(const struct page *page, const char *name, const struct row *row)
 {
+	if (page->report->file) {
+		say(page->terminal, PLAIN, "%-46s %13s", name, grouped(row->retained).text);
+		newline(page->terminal);
+		return;
+	}
 	say(page->terminal, PLAIN, "%-36s %13s %11s %13s", name, grouped(row->fired).text,
 	    grouped(row->excluded).text, grouped(row->retained).text);
 	say(page->terminal, row->missing > 0 ? RED : PLAIN, " %11s", grouped(row->missing).text);
@@ -91,22 +59,17 @@ static void render_row(const struct page *page, const char *name, const struct r
 
 static void render_ledger(const struct page *page)
 {
-	g_autoptr(GArray) events = NULL;
+	g_autoptr(GArray) events = rows_by_event(page->report);
 	struct row rest = { 0 };
 
-	EACH (struct row, row, page->report->ledger) {
-		if (!row->fired && !row->retained && !row->uncertain)
-			continue;
-		if (!length(events) || LAST(events, struct row)->event != row->event)
-			APPEND(events, struct row)->event = row->event;
-		add_row(LAST(events, struct row), row);
-	}
-	if (!events)
+	if (!events->len)
 		return;
-	g_array_sort(events, by_importance);
 	newline(page->terminal);
-	say(page->terminal, BOLD, "%-36s %13s %11s %13s %11s", "event", "fired", "excluded", "retained",
-	    "missing");
+	if (page->report->file)
+		say(page->terminal, BOLD, "%-46s %13s", "event", "records");
+	else
+		say(page->terminal, BOLD, "%-36s %13s %11s %13s %11s", "event", "fired", "excluded",
+		    "retained", "missing");
 	newline(page->terminal);
 
 	size_t shown = events->len <= MOST_EVENTS + 1 ? events->len : MOST_EVENTS;
@@ -144,31 +107,22 @@ static void render_strip(const struct page *page, const struct cpu_report *cpu)
 				columns[i] = interval->label;
 	}
 	for (int i = 0; i < STRIP_WIDTH; i++)
-		say(page->terminal, colours[columns[i]], "%c", marks[columns[i]]);
-}
-
-static int by_trouble(const void *a, const void *b)
-{
-	const struct cpu_report *left = *(void *const *)a, *right = *(void *const *)b;
-
-	return compare(right->missing + right->lost_other, left->missing + left->lost_other) ?:
-	       compare(right->whole_from, left->whole_from) ?: compare(right->retained, left->retained);
+		say(page->terminal, colours[columns[i]], "%c", cpu->intervals ? marks[columns[i]] : ' ');
 }
 
 static void render_cpus(const struct page *page)
 {
 	const struct report *report = page->report;
-	g_autoptr(GPtrArray) cpus = g_ptr_array_new();
+	g_autoptr(GPtrArray) cpus = cpus_to_show(report, MOST_CPUS_SHOWN);
 
-	EACH (struct cpu_report, cpu, report->cpus)
-		g_ptr_array_add(cpus, cpu);
-	if (cpus->len > MOST_CPUS_SHOWN)
-		g_ptr_array_sort(cpus, by_trouble);
+	if (!cpus->len)
+		return;
 	newline(page->terminal);
 	say(page->terminal, BOLD, "%4s  %-*s %13s %11s  %s", "CPU", STRIP_WIDTH,
-	    "= retained   X lossy   ? unqualified", "retained", "missing", "whole for the last");
+	    report->file ? "= no loss shown  X lossy  ? unqualified" : "= retained   X lossy   ? unqualified",
+	    "retained", "missing", "whole for the last");
 	newline(page->terminal);
-	for (size_t i = 0; i < MIN(cpus->len, MOST_CPUS_SHOWN); i++) {
+	for (size_t i = 0; i < cpus->len; i++) {
 		const struct cpu_report *cpu = cpus->pdata[i];
 
 		say(page->terminal, PLAIN, "%4" PRId64 "  ", cpu->cpu);
@@ -177,67 +131,33 @@ static void render_cpus(const struct page *page)
 		} else {
 			render_strip(page, cpu);
 			say(page->terminal, PLAIN, " %13s %11s  %s", grouped(cpu->retained).text,
-			    grouped(report->missing == UNKNOWN && !cpu->missing ? UNKNOWN : cpu->missing)
-			            .text,
-			    span_phrase(page->clock, report->end - cpu->whole_from).text);
+			    grouped(shown_missing(report, cpu)).text,
+			    span_phrase(page->clock,
+			                cpu->whole_from == UNKNOWN ? UNKNOWN : report->end - cpu->whole_from)
+			            .text);
 		}
 		newline(page->terminal);
 	}
-	if (cpus->len > MOST_CPUS_SHOWN) {
+	if (report->cpus->len > cpus->len) {
 		say(page->terminal, DIM, "      and %u more CPUs that lost no more; --json has them all",
-		    cpus->len - MOST_CPUS_SHOWN);
+		    report->cpus->len - cpus->len);
 		newline(page->terminal);
 	}
-}
-
-struct gap {
-	int64_t cpu, total;
-	const struct interval *interval;
-	struct event_count largest;
-};
-
-static int by_total(const void *a, const void *b)
-{
-	return compare(((const struct gap *)b)->total, ((const struct gap *)a)->total);
-}
-
-static void render_gap(const struct page *page, const struct gap *gap)
-{
-	say(page->terminal, PLAIN, "Gap on CPU %" PRId64 ", %s to %s: ", gap->cpu,
-	    stamp_phrase(page->clock, gap->interval->start).text,
-	    stamp_phrase(page->clock, gap->interval->end).text);
-	if (gap->total)
-		say(page->terminal, PLAIN, "%s %s", grouped(gap->largest.count).text,
-		    report_event(page->report, gap->largest.event)->name);
-	else
-		say(page->terminal, PLAIN, "records that are no counted event");
-	if (gap->total > gap->largest.count)
-		say(page->terminal, PLAIN, " and %s more", grouped(gap->total - gap->largest.count).text);
-	newline(page->terminal);
 }
 
 static void render_gaps(const struct page *page)
 {
-	g_autoptr(GArray) gaps = NULL;
+	g_autoptr(GArray) gaps = gaps_by_size(page->report);
 
-	EACH (struct cpu_report, cpu, page->report->cpus)
-		EACH (struct interval, interval, cpu->intervals) {
-			if (interval->label != LABEL_LOSSY)
-				continue;
+	for (size_t i = 0; i < MIN(gaps->len, MOST_GAPS); i++) {
+		const struct shown_gap *gap = AT(gaps, struct shown_gap, i);
+		g_autofree char *contents = gap_contents(page->report, gap->interval);
 
-			struct gap *gap = APPEND(gaps, struct gap);
-
-			*gap = (struct gap){ .cpu = cpu->cpu, .interval = interval };
-			EACH (struct event_count, count, interval->missing) {
-				gap->total += count->count;
-				gap->largest = count->count > gap->largest.count ? *count : gap->largest;
-			}
-		}
-	if (!gaps)
-		return;
-	g_array_sort(gaps, by_total);
-	for (size_t i = 0; i < MIN(gaps->len, MOST_GAPS); i++)
-		render_gap(page, AT(gaps, struct gap, i));
+		say(page->terminal, PLAIN, "Gap on CPU %" PRId64 ", %s to %s: %s", gap->cpu,
+		    stamp_phrase(page->clock, gap->interval->start).text,
+		    stamp_phrase(page->clock, gap->interval->end).text, contents);
+		newline(page->terminal);
+	}
 	if (gaps->len > MOST_GAPS) {
 		say(page->terminal, DIM, "and %s smaller gap%s", grouped(gaps->len - MOST_GAPS).text,
 		    plural(gaps->len - MOST_GAPS));
@@ -245,32 +165,23 @@ static void render_gaps(const struct page *page)
 	}
 }
 
-static void render_budget(const struct page *page)
+static void render_source(const struct page *page, const char *path)
 {
-	const struct report *report = page->report;
-	struct phrase from = stamp_phrase(page->clock, report->whole_from);
-	int64_t own = 0;
+	const struct trace_file *file = page->report->file;
 
-	EACH (struct cpu_report, cpu, report->cpus)
-		own += cpu->own;
-	say(page->terminal, PLAIN, "Window %s to %s (%s clock). ",
-	    stamp_phrase(page->clock, report->start).text, stamp_phrase(page->clock, report->end).text,
-	    report->evidence->manifest.clock);
-	if (report->whole_from == report->start)
-		say(page->terminal, PLAIN, "Every CPU is whole throughout.");
-	else if (report->whole_from < report->end)
-		say(page->terminal, PLAIN, "Every CPU is whole with --from %s.", from.text);
-	else
-		say(page->terminal, PLAIN, "It does not end with every CPU whole.");
-	newline(page->terminal);
-	if (own) {
-		say(page->terminal, PLAIN, "The recorder itself fired %s of the retained events (%.1f%%).",
-		    grouped(own).text, 100.0 * (double)own / (double)MAX(report->retained, own));
-		newline(page->terminal);
+	if (!file) {
+		say(page->terminal, DIM, "Bundle: %s", path);
+	} else {
+		say(page->terminal, DIM, "File: %s (%s", file->path, file->format);
+		for (size_t i = 1; i < file->instances->len; i++)
+			say(page->terminal, DIM, "%s%s", i == 1 ? "; instances " : ", ",
+			    AT(file->instances, struct trace_instance, i)->name);
+		say(page->terminal, DIM, ")");
 	}
+	newline(page->terminal);
 }
 
-void render_report_text(struct terminal terminal, const struct report *report, const char *bundle_path)
+void render_report_text(struct terminal terminal, const struct report *report, const char *path)
 {
 	const struct page page = { terminal, report, clock_traits(report->evidence->manifest.clock) };
 
@@ -279,8 +190,8 @@ void render_report_text(struct terminal terminal, const struct report *report, c
 	render_cpus(&page);
 	newline(terminal);
 	render_gaps(&page);
-	render_budget(&page);
+	render_sentence(&page, window_sentence(report));
+	render_sentence(&page, own_share_sentence(report));
 	render_findings(terminal, report->findings);
-	say(terminal, DIM, "Bundle: %s", bundle_path);
-	newline(terminal);
+	render_source(&page, path);
 }

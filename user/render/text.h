@@ -4,4 +4,4 @@
 #include "judge/judge.h"
 #include "render/terminal.h"
 
-void render_report_text(struct terminal terminal, const struct report *report, const char *bundle_path);
+void render_report_text(struct terminal terminal, const struct report *report, const char *path);

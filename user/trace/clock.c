@@ -34,7 +34,7 @@ struct phrase span_phrase(struct clock_traits clock, int64_t span)
 {
 	struct phrase phrase = clock.nanoseconds && span != UNKNOWN ? duration_phrase(span) : grouped(span);
 
-	if (!clock.nanoseconds)
+	if (!clock.nanoseconds && span != UNKNOWN)
 		g_strlcat(phrase.text, " ticks", sizeof(phrase.text));
 	return phrase;
 }

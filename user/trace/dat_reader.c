@@ -386,12 +386,18 @@ static void read_version_7(struct bytes *bytes)
 		take_number(&options, 4);
 		next = take_number(&options, 8);
 	}
+
+	/* The formats come first in the file, so they may be there although the options are cut. */
+	bool cut = parser->file->header_cut;
+
+	parser->file->header_cut = false;
 	for (enum dat_id id = DAT_HEADER_INFO; id <= DAT_EVENT_FORMATS && going(parser); id++)
 		if (parser->dat->parts[id]) {
 			struct bytes section = open_section(parser, parser->dat->parts[id], id, &chunk);
 
 			read_part(&section, id);
 		}
+	parser->file->header_cut |= cut;
 }
 
 static void read_cpu_table(struct bytes *bytes, int instance, int64_t cpus, const char *label)

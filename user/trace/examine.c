@@ -2,12 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "evidence/store.h"
 #include "trace/assemble.h"
 #include "trace/clock.h"
 #include "trace/scan.h"
+#include "trace/survey.h"
 
 /* The spools stay, so that every later check comes to the same result. */
 static int salvage_trace(const struct bundle *bundle, struct evidence *evidence, GError **error)
@@ -33,18 +35,29 @@ static int salvage_trace(const struct bundle *bundle, struct evidence *evidence,
 	               : -1;
 }
 
-/* An end that lies outside the window means "all of it", edges included. */
-static bool fit_range(const struct evidence *evidence, const char *from, const char *to, struct range *range,
-                      GError **error)
+static bool parse_range(const char *clock, const struct examine_request *request, struct range *range,
+                        GError **error)
 {
-	struct clock_traits clock = clock_traits(evidence->manifest.clock);
-	struct range window = evidence_window(evidence);
-	int64_t unit = clock.nanoseconds ? NS_PER_S : 1;
+	int64_t unit = clock_traits(clock).nanoseconds ? NS_PER_S : 1;
 	const char *rest;
 
-	if ((from && !parse_decimal(from, unit, &range->from, &rest)) ||
-	    (to && !parse_decimal(to, unit, &range->to, &rest)) || range->from >= MIN(window.to, range->to) ||
-	    range->to <= window.from)
+	*range = WHOLE_RANGE;
+	return ((!request->from || parse_decimal(request->from, unit, &range->from, &rest)) &&
+	        (!request->to || parse_decimal(request->to, unit, &range->to, &rest))) ||
+	       fail(error,
+	            "--from and --to select nothing; give seconds as traces print them, not nanoseconds");
+}
+
+/* An end that lies outside the window means "all of it", edges included. */
+static bool fit_range(const char *clock_name, struct range window, struct range *range, GError **error)
+{
+	struct clock_traits clock = clock_traits(clock_name);
+
+	if (range->from == INT64_MIN && range->to == INT64_MAX)
+		return true;
+	if (window.from == UNKNOWN)
+		return fail(error, "--from and --to select nothing; the file has no record with a time");
+	if (range->from >= MIN(window.to, range->to) || range->to <= window.from)
 		return fail(error, "--from and --to select nothing; the window runs from %s to %s",
 		            stamp_phrase(clock, window.from).text, stamp_phrase(clock, window.to).text);
 	range->from = range->from <= window.from ? INT64_MIN : range->from;
@@ -52,38 +65,107 @@ static bool fit_range(const struct evidence *evidence, const char *from, const c
 	return true;
 }
 
-bool examine_bundle(const struct bundle *bundle, const char *from, const char *to, struct evidence *evidence,
-                    struct report *report, GError **error)
+static bool examine_recording(const struct bundle *bundle, const struct examine_request *request,
+                              struct examination *examination, GError **error)
 {
-	struct range range = WHOLE_RANGE;
-
-	if (!evidence_load(bundle, evidence, error) || !fit_range(evidence, from, to, &range, error))
-		return false;
-
-	auto_fd trace = evidence->finished ? bundle_open_file(bundle, TRACE_FILE)
-	                                   : salvage_trace(bundle, evidence, error);
+	struct evidence *evidence = &examination->evidence;
+	int trace = evidence->finished ? bundle_open_file(bundle, TRACE_FILE)
+	                               : salvage_trace(bundle, evidence, error);
 
 	if (trace < 0 && (errno != ENOENT || !evidence->finished))
 		return fail_errno(error, "check who owns the bundle: cannot read %s/" TRACE_FILE,
 		                  bundle->path);
 
 	g_autofree char *digest = evidence->finished ? file_digest(trace) : NULL;
-	auto_trace_file file = trace_open_fd(g_steal_fd(&trace), TRACE_FILE, NULL, NULL);
-	bool readable = file && !file->is_text && !file->header_cut;
+	struct trace_file *file = trace_open_fd(
+		trace, TRACE_FILE, &(struct trace_options){ .progress = request->progress }, NULL);
 	struct census census;
 
-	if (readable && file->capture_id != evidence->capture_id)
+	if (file && (file->is_text || file->header_cut))
+		trace_close_at(&file);
+	examination->file = file;
+	if (file && file->capture_id != evidence->capture_id)
 		return fail(error,
 		            "%s/" TRACE_FILE
 		            " is from another capture than the evidence beside it; restore the "
 		            "file that was recorded with this bundle",
 		            bundle->path);
 	evidence->trace_differs = g_strcmp0(digest, evidence->trace_digest) != 0;
-	census_init(&census, evidence, range);
-	census.cut_short = !readable;
-	if (!census.cut_short)
+	census_init(&census, evidence, examination->range);
+	census.cut_short = !file;
+	if (file)
 		scan_trace(file, evidence, &census);
-	judge(evidence, &census, report);
+	judge(evidence, &census, &examination->report);
 	census_clear(&census);
 	return true;
+}
+
+bool examine_open_bundle(const struct bundle *bundle, const struct examine_request *request,
+                         struct examination *examination, GError **error)
+{
+	struct evidence *evidence = &examination->evidence;
+
+	if (!evidence_load(bundle, evidence, error) ||
+	    !parse_range(evidence->manifest.clock, request, &examination->range, error) ||
+	    !fit_range(evidence->manifest.clock, evidence_window(evidence), &examination->range, error))
+		return false;
+	if (request->instance)
+		return fail(error, "%s is a bundle, which holds one instance; leave out -B", bundle->path);
+	if (request->trace)
+		return fail(error, "%s has its own trace; --trace is for a bundle from `watch`",
+		            bundle->path);
+	return examine_recording(bundle, request, examination, error);
+}
+
+static bool examine_file(const struct examine_request *request, struct examination *examination,
+                         GError **error)
+{
+	const struct trace_options options = { request->instance, .one_pass = request->report_only,
+		                               .progress = request->progress };
+	auto_survey survey = { 0 };
+
+	if (request->trace)
+		return fail(error, "%s is no bundle; --trace is for a bundle from `watch`", request->path);
+
+	struct trace_file *file = examination->file = trace_open(request->path, &options, error);
+
+	if (!file || !parse_range(file->clock, request, &examination->range, error) ||
+	    !survey_file(file, examination->range, &survey, error) ||
+	    !fit_range(file->clock, survey_window(&survey), &examination->range, error))
+		return false;
+	survey.range = examination->range;
+	judge_foreign(&survey, &examination->evidence, &examination->report);
+	return true;
+}
+
+bool examine(const struct examine_request *request, struct examination *examination, GError **error)
+{
+	auto_bundle bundle = BUNDLE_INIT;
+
+	if (strcmp(request->path, "-") == 0 || !g_file_test(request->path, G_FILE_TEST_IS_DIR))
+		return examine_file(request, examination, error);
+	return bundle_open(&bundle, request->path, error) &&
+	       examine_open_bundle(&bundle, request, examination, error);
+}
+
+bool examine_bundle(const struct bundle *bundle, const char *from, const char *to, struct evidence *evidence,
+                    struct report *report, GError **error)
+{
+	struct examination examination = { 0 };
+	bool examined = examine_open_bundle(
+		bundle, &(struct examine_request){ .from = from, .to = to, .report_only = true },
+		&examination, error);
+
+	trace_close(examination.file);
+	*evidence = examination.evidence;
+	*report = examination.report;
+	report->evidence = evidence;
+	return examined;
+}
+
+void examination_clear(struct examination *examination)
+{
+	report_clear(&examination->report);
+	evidence_clear(&examination->evidence);
+	trace_close_at(&examination->file);
 }

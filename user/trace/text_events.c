@@ -146,5 +146,9 @@ const struct trace_event *take_commented_event(struct text_events *events, struc
 	if ((is_label(*text, size) && text->start[size + 1] == ' ' && !memchr(text->start, '|', size)) ||
 	    is_system_call(*text, size))
 		return take_spelled(events, text, size + 1);
-	return tracer_event(events, slice_begins(*text, "<stack trace>") ? "kernel_stack" : "print");
+
+	const char *name = name_of_unlabelled(*text);
+
+	return tracer_event(events,
+	                    strcmp(name, "unknown") == 0 || strcmp(name, "osnoise") == 0 ? "print" : name);
 }
