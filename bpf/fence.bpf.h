@@ -118,6 +118,9 @@ int ask(__u64 *arguments)
 	case ASK_INSTANCE:
 		instance = (__u64)traced;
 		return traced ? 0 : -1;
+	case ASK_RUNNING:
+		running_buffer = (__u64)find_buffer();
+		return 0;
 	case ASK_SYSCALL_NR: {
 		struct syscall_metadata *call =
 			BPF_CORE_READ((struct trace_event_file *)traced, event_call, data);

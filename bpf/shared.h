@@ -17,7 +17,8 @@ enum scope_rule {
 	SCOPE_ELSEWHERE, /* another program applies it */
 	SCOPE_CURRENT,
 	SCOPE_SWITCH,
-	SCOPE_WAKEUP
+	SCOPE_WAKEUP,
+	SCOPE_UNKNOWN /* for a function: it passes only if its record says so */
 };
 
 enum counter {
@@ -130,6 +131,7 @@ enum question {
 	ASK_MISSES,        /* fd: a program; index: its slot */
 	ASK_INSTANCE,      /* fd: a stats file */
 	ASK_SYSCALL_NR,    /* fd: an enable file */
+	ASK_RUNNING,       /* tracing is on from now */
 	ASK_OWN_PID,
 };
 

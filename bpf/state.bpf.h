@@ -14,11 +14,15 @@ const volatile bool watch_crossings;     /* a preempted task could carry a firin
 const volatile __u32 sole_filtered_slot; /* if one tracepoint has a filter; it saves a call for the cookie */
 const volatile __u16 first_field_offset; /* of the field that its filter tests first, or 0 */
 const volatile bool filtered_syscalls;
-const volatile bool watch_uprobes; /* a task can be switched out between a uprobe's consumers */
-const volatile bool watching;      /* the instance is somebody else's, and may change at any time */
-const volatile bool scoped;        /* PID lists apply */
+const volatile bool watch_uprobes;   /* a task can be switched out between a uprobe's consumers */
+const volatile bool parks_preempted; /* any task that is preempted may hold a firing in flight */
+const volatile bool until_stopped;   /* the window ends when tracing is first switched off */
+const volatile bool watching;        /* the instance is somebody else's, and may change at any time */
+const volatile bool scoped;          /* PID lists apply */
 
-__u32 slots_in_use; /* `watch` adds events as it goes */
+__u32 slots_in_use;   /* `watch` adds events as it goes */
+__u64 running_buffer; /* with until_stopped: the ring, once tracing is on */
+__u32 stopped;        /* a firing has found it off */
 __u32 edge_phase;
 __u64 edge_floor; /* no record from before the edge was primed is later than this */
 __u64 instance;   /* struct trace_array */

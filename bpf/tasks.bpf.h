@@ -42,7 +42,7 @@ static __always_inline bool current_in_scope(void)
 
 static __always_inline bool may_be_in_flight(struct task_struct *task, bool preempted)
 {
-	return (watch_crossings && preempted) || (syscalls_sleep && inside_syscall_tracepoint(task)) ||
+	return (parks_preempted && preempted) || (syscalls_sleep && inside_syscall_tracepoint(task)) ||
 	       (watch_uprobes && may_be_in_uprobe(task));
 }
 
@@ -56,7 +56,7 @@ static __always_inline void park(struct cpu_state *cpu, __u32 pid)
 		cpu->most_parked = cpu->parked;
 	if (bpf_map_update_elem(&parked_on, &pid, &here, BPF_ANY)) {
 		__sync_fetch_and_add(&cpu->strays, 1);
-		__sync_fetch_and_add(&cpu->crossings, watch_crossings);
+		__sync_fetch_and_add(&cpu->crossings, parks_preempted);
 	}
 }
 

@@ -42,6 +42,16 @@ static __always_inline void note_preemptible(struct firing firing)
 		slot->preemptible = true;
 }
 
+static __always_inline bool window_has_ended(void)
+{
+	if (!until_stopped || !running_buffer)
+		return false;
+	if (!stopped &&
+	    read_word(&((struct trace_buffer *)running_buffer)->record_disabled) & RING_SWITCHED_OFF)
+		stopped = true;
+	return stopped;
+}
+
 /* Returns whether the firing lies beyond an open edge. */
 static __always_inline bool count(struct firing firing)
 {
@@ -54,7 +64,7 @@ static __always_inline bool count(struct firing firing)
 	bool divisible = preempting || (firing.syscall && syscalls_sleep);
 	bool exposed = preempting && firing.attachment == RAW;
 
-	if (!tally)
+	if (!tally || window_has_ended())
 		return false;
 	if (watch_crossings)
 		note_preemptible(firing);
@@ -109,6 +119,29 @@ int count_raw_syscall(__u64 *arguments)
 	return 0;
 }
 
+/* From the tracepoint of a switch to the switch itself, the function tracers each have a rule of their own.
+ */
+static __always_inline enum counter function_verdict(__u32 rule)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	if (scoped && cpu && bpf_get_current_task() != cpu->incoming &&
+	    bpf_get_current_task() == cpu->outgoing)
+		return cpu->in_scope || listed(current_pid()) ? SEEN : REJECTED;
+	return scoped && !current_in_scope() ? REJECTED : rule == SCOPE_UNKNOWN ? SEEN : PASSED;
+}
+
+/* Each function gets a copy, loaded as an fentry program. That runs just after the function tracers. */
+SEC("raw_tp")
+int count_function(void *context)
+{
+	struct tally *tally = tally_here(PATCHED(PATCH_SLOT));
+
+	if (tally && !window_has_ended())
+		add_counts(tally->total, function_verdict(PATCHED(PATCH_SCOPE_RULE)), 1);
+	return 0;
+}
+
 /* 0 if the call is not traced. ftrace takes the number as an int. */
 static __always_inline __u32 syscall_slot(bool leaving, __u64 number)
 {
@@ -148,7 +181,7 @@ static __always_inline void count_syscall(__u32 entry, const void *record, enum 
 
 	bool ahead = count(firing);
 
-	if (!slot || !slot->first_late_step)
+	if (!slot || !slot->first_late_step || stopped)
 		return;
 
 	/* One that is still here is stale: the kernel skipped judge_late, and that firing stays undecided. */
@@ -265,7 +298,7 @@ int judge_tracepoint(void *record)
 	struct slot *slot = element(&slots, slot_index);
 	struct tally *tally = tally_here(slot_index);
 
-	if (!slot || !tally)
+	if (!slot || !tally || window_has_ended())
 		return 1;
 
 	struct subject subject = { as_number(record), first_field_offset };
@@ -293,7 +326,7 @@ int count_kprobe(struct pt_regs *regs)
 	struct slot *slot = element(&slots, slot_index);
 	struct tally *tally = tally_here(slot_index);
 
-	if (slot && tally)
+	if (slot && tally && !window_has_ended())
 		add_counts(tally->total, judge_record(slot, SUBJECT(regs)), 1);
 	return 1;
 }
@@ -306,7 +339,7 @@ int count_uprobe(struct pt_regs *regs)
 	struct slot *slot = element(&slots, slot_index);
 	struct tally *tally = tally_here(slot_index);
 
-	if (!slot || !tally)
+	if (!slot || !tally || window_has_ended())
 		return 0;
 
 	enum counter verdict = judge_record(slot, SUBJECT(regs));

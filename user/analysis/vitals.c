@@ -38,7 +38,7 @@ void feel_pulse(struct pulse *pulse, const struct cpu_facts *cpu, struct ring_ro
 	pulse->lost[CAUSE_DROPPED] += now->ring.dropped - before->ring.dropped;
 	pulse->lost[CAUSE_COMMIT_OVERRUN] += now->ring.commit_overrun - before->ring.commit_overrun;
 	pulse->owed -= ring_offers(&now->ring) - ring_offers(&before->ring);
-	pulse->unsure |= take(&pulse->owed, now->watch.leeway) > 0;
+	pulse->unsure |= take(&pulse->owed, now->leeway) > 0;
 	pulse->unsure |= now->watch.reset && pulse->owed > 0;
 	if (!now->doubt && !now->parked) {
 		bool migrated = cpu->strays != pulse->strays;

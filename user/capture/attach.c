@@ -16,6 +16,8 @@ bool is_on_syscall(const struct event_facts *event)
 
 enum method method_of(const struct event_facts *event)
 {
+	if (event->by_tracer)
+		return event->function_size ? BY_FENTRY : BY_NOTHING;
 	if (!event->probe)
 		return g_str_has_prefix(event->name, "syscalls:") ? BY_SYSCALL_NUMBER : BY_TRACEPOINT;
 
@@ -67,6 +69,18 @@ static bool attach_raw(struct witness *witness, const struct event_facts *event,
 		return false;
 	*LAST(witness->raw_links, size_t) = witness->descriptors->len - 1;
 	return true;
+}
+
+static bool attach_fentry(struct witness *witness, const struct event_facts *event, size_t slot)
+{
+	const struct patch patches[] = { { PATCH_SLOT, (int32_t)slot },
+		                         { PATCH_SCOPE_RULE,
+		                           event->conditional ? SCOPE_UNKNOWN : SCOPE_CURRENT } };
+	int program = clone_for_function(witness->skeleton->progs.count_function,
+	                                 strchr(event->name, ':') + 1, patches, G_N_ELEMENTS(patches));
+
+	return keep(witness, program) && ask(witness, ASK_MISSES, program, slot) == 0 &&
+	       keep(witness, bpf_raw_tracepoint_open(NULL, program));
 }
 
 static bool attach_shared(struct witness *witness, const struct bpf_program *program, size_t own_slot,
@@ -177,6 +191,8 @@ static bool attach_by_method(struct witness *witness, struct event_facts *event,
 		event->shared_program = SLOT_KPROBE;
 		return attach_shared(witness, witness->skeleton->progs.count_kprobe, SLOT_KPROBE, event->id,
 		                     slot);
+	case BY_FENTRY:
+		return attach_fentry(witness, event, slot);
 	case BY_UPROBE:
 		return attach_uprobe(witness, event, slot);
 	default:

@@ -1,6 +1,5 @@
 #include "capture/audit.h"
 
-#include <poll.h>
 #include <string.h>
 
 #include "capture/bpf.h"
@@ -83,19 +82,6 @@ static bool read_instance(struct auditor *auditor, GError **error)
 	return selected;
 }
 
-static void wait_for_end(struct auditor *auditor)
-{
-	int64_t deadline =
-		auditor->plan->duration_ns ? monotonic_ns() + auditor->plan->duration_ns : INT64_MAX;
-
-	for (int64_t left; (left = MIN(deadline - monotonic_ns(), NS_PER_S - 1)) > 0;) {
-		ppoll(&(struct pollfd){ auditor->signals, POLLIN }, 1, &(struct timespec){ 0, left }, NULL);
-		if (read_signals(auditor->signals) & TOLD_TO_STOP ||
-		    (auditor->plan->command && workload_reap(&auditor->workload, &auditor->audit->command)))
-			return;
-	}
-}
-
 static bool count_firings(struct auditor *auditor, struct preemption preemption, GError **error)
 {
 	const struct plan *plan = auditor->plan;
@@ -110,7 +96,8 @@ static bool count_firings(struct auditor *auditor, struct preemption preemption,
 	bool started = !plan->command || workload_release(&auditor->workload, plan->command[0], error);
 
 	if (started)
-		wait_for_end(auditor);
+		workload_wait(&auditor->workload, plan, auditor->signals, &auditor->audit->command, NULL,
+		              NULL);
 
 	g_autoptr(GArray) after = witness_totals(witness);
 

@@ -89,7 +89,8 @@ int run_program_on(const struct bpf_program *program, int cpu, uint64_t argument
 	return run(program, &options);
 }
 
-int clone_program(const struct bpf_program *program, const struct patch *patches, size_t patch_count)
+static int load_copy(const struct bpf_program *program, const struct patch *patches, size_t patch_count,
+                     enum bpf_prog_type type, struct bpf_prog_load_opts *options)
 {
 	size_t count = bpf_program__insn_cnt(program);
 	g_autofree struct bpf_insn *code = g_memdup2(bpf_program__insns(program), count * sizeof(*code));
@@ -98,8 +99,22 @@ int clone_program(const struct bpf_program *program, const struct patch *patches
 		for (size_t j = 0; j < patch_count; j++)
 			if (BPF_OP(code[i].code) == BPF_MOV && code[i].imm == patches[j].marker)
 				code[i].imm = patches[j].value;
-	return bpf_prog_load(bpf_program__type(program), bpf_program__name(program), "GPL", code, count,
-	                     NULL);
+	return bpf_prog_load(type, bpf_program__name(program), "GPL", code, count, options);
+}
+
+int clone_program(const struct bpf_program *program, const struct patch *patches, size_t patch_count)
+{
+	return load_copy(program, patches, patch_count, bpf_program__type(program), NULL);
+}
+
+int clone_for_function(const struct bpf_program *program, const char *function, const struct patch *patches,
+                       size_t patch_count)
+{
+	int id = libbpf_find_vmlinux_btf_id(function, BPF_TRACE_FENTRY);
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FENTRY,
+	            .attach_btf_id = id);
+
+	return id < 0 ? id : load_copy(program, patches, patch_count, BPF_PROG_TYPE_TRACING, &options);
 }
 
 void aim_load(struct bpf_program *program, int16_t marker, int16_t offset, size_t size)

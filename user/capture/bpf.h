@@ -27,6 +27,9 @@ struct patch {
 /* Loads a copy of a loaded program with some constants replaced. Returns a descriptor or a negative number.
  */
 int clone_program(const struct bpf_program *program, const struct patch *patches, size_t patch_count);
+/* The same, as an fentry program for a function of vmlinux. */
+int clone_for_function(const struct bpf_program *program, const char *function, const struct patch *patches,
+                       size_t patch_count);
 /* Before loading: points the load at offset `marker` to a field instead. */
 void aim_load(struct bpf_program *program, int16_t marker, int16_t offset, size_t size);
 /* Attaches to a trace event through perf. Returns a descriptor or a negative number. */

@@ -65,19 +65,25 @@ static char **available_events(void)
 	return names;
 }
 
+int64_t format_id(const char *format)
+{
+	const char *id = format ? strstr(format, "\nID: ") : NULL;
+
+	return id ? g_ascii_strtoll(id + strlen("\nID: "), NULL, 10) : -1;
+}
+
 static bool add_event(GArray **events, const char *name, const char *filter, GError **error)
 {
 	g_autofree char *file = event_file(name, "format");
 	char *format = tracefs_read(NULL, file);
-	const char *id = format ? strstr(format, "\nID: ") : NULL;
 
-	if (!id) {
+	if (format_id(format) < 0) {
 		g_free(format);
 		return fail(error, "cannot read the format of %s; leave it out with -v -e %s", name, name);
 	}
 	*APPEND(*events, struct event_facts) = (struct event_facts){
 		.name = g_strdup(name),
-		.id = g_ascii_strtoll(id + strlen("\nID: "), NULL, 10),
+		.id = format_id(format),
 		.format = format,
 		.filter = g_strdup(filter),
 		.shared_program = UNKNOWN,

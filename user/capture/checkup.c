@@ -100,6 +100,9 @@ static void check_leftovers(struct checkup *checkup, bool clean)
 			advise(add_finding(&checkup->findings, "leftover", SEVERITY_ERROR,
 			                   "The instance %s is stopped, but a process holds it open.", *name),
 			       "End the command that was being recorded, and clean again.");
+		else if (strcmp(*name, TOP_LEVEL_NAME) == 0)
+			add_finding(&checkup->findings, "leftover", SEVERITY_NOTE,
+			            "Restored the top level's settings.");
 		else
 			add_finding(&checkup->findings, "leftover", SEVERITY_NOTE, "Removed the instance %s.",
 			            *name);

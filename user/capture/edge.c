@@ -8,6 +8,7 @@
 #include "trace/clock.h"
 
 #define PLAIN_TRIES 3
+#define PATIENT_TRIES 20
 #define SETTLED_TRIES 6
 
 static uint64_t strays(const struct witness *witness)
@@ -125,7 +126,9 @@ void draw_edge(const struct edge_tools *tools, struct edge *edge)
 	struct reading *readings = NULL;
 	int64_t doubt = 1;
 
-	for (int try = 0; try < PLAIN_TRIES && !readings && !any_preemptible(tools->evidence); try++)
+	for (int try = 0; try < (tools->witness->parks_for_good ? PATIENT_TRIES : PLAIN_TRIES) && !readings &&
+	                  !any_preemptible(tools->evidence);
+	     try++)
 		readings = try_plain_edge(tools, edge);
 	if (!readings) {
 		tools->before_slow_edge(tools->context);
@@ -135,8 +138,7 @@ void draw_edge(const struct edge_tools *tools, struct edge *edge)
 		for (size_t i = 0; i < count; i++) {
 			readings[i].settled = true;
 			readings[i].doubt = add_known(readings[i].doubt, doubt);
-			/* A uprobe is no tracepoint, and takes no part in settling. */
-			if (tools->witness->skeleton->rodata->watch_uprobes)
+			if (tools->witness->parks_for_good)
 				readings[i].doubt = add_known(readings[i].doubt, readings[i].parked);
 		}
 	}

@@ -118,6 +118,9 @@ static void take_reading(struct post *post, struct reading *reading, bool at_edg
 	reading->time = MAX(passed, (int64_t)state->ring.last_stamp);
 	reading->doubt = !quiet || tied ? UNKNOWN : from_afar ? INTERRUPTED_FIRINGS : 0;
 	reading->parked = state->parked_at_fence;
+	reading->leeway = witness->skeleton->rodata->until_stopped && state->ring.disabled
+	                          ? firings_in_flight(state)
+	                          : 0;
 	reading->settled = false;
 	reading->ring = state->ring;
 	reading->tallies = &witness->snapshots[post->cpu * witness->slot_count];

@@ -8,7 +8,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "capture/top_level.h"
+
 #define LEASES "/run/tracewitness"
+#define TOP_LEVEL_LEASE ".top-level" /* no instance of ours can have this name */
 #define REMOVAL_TRIES 10
 #define REMOVAL_PAUSE_US 20000
 #define REAPER_PAUSE_US 100000
@@ -92,6 +95,42 @@ bool instance_create(struct instance *instance, const char *name, GError **error
 	return true;
 }
 
+/* The lease holds what to restore, for `doctor --clean`. */
+bool instance_borrow_top_level(struct instance *instance, GError **error)
+{
+	auto_fd lease = lock_lease(TOP_LEVEL_LEASE, O_RDWR | O_CREAT);
+
+	if (lease < 0)
+		return errno == EWOULDBLOCK
+		               ? fail(error, "another tracewitness is using the top level; wait for it")
+		               : fail_errno(error, "make /run writable: cannot note the top level's settings "
+		                                   "in " LEASES);
+	if (lseek(lease, 0, SEEK_END) > 0)
+		return fail(
+			error,
+			"a recorder that died left the top level set up; run `tracewitness doctor --clean`");
+
+	g_autoptr(json_t) writes = note_top_level(error);
+
+	if (!writes || (json_dumpfd(writes, lease, 0) && !fail_errno(error, "cannot write to " LEASES))) {
+		drop_lease(LEASES "/" TOP_LEVEL_LEASE);
+		return false;
+	}
+	blank_top_level();
+	*instance = (struct instance){ tracefs_instance_alloc(NULL, NULL), g_strdup(TOP_LEVEL_LEASE),
+		                       g_steal_fd(&lease) };
+	return true;
+}
+
+static bool return_top_level(int lease)
+{
+	g_autoptr(json_t) writes = lseek(lease, 0, SEEK_SET) == 0 ? json_loadfd(lease, 0, NULL) : NULL;
+
+	if (writes)
+		restore_top_level(writes);
+	return true;
+}
+
 static void silence(struct tracefs_instance *instance)
 {
 	tracefs_write(instance, "tracing_on", "0", NULL);
@@ -129,7 +168,7 @@ bool instance_remove(struct instance *instance)
 
 	g_autofree char *lease_path = g_build_filename(LEASES, instance->name, NULL);
 	g_autofree char *path = instance_path(instance->name);
-	bool gone = false;
+	bool gone = strcmp(instance->name, TOP_LEVEL_LEASE) == 0 && return_top_level(instance->lease);
 
 	for (int try = 0; try < REMOVAL_TRIES && !gone; try++) {
 		gone = rmdir(path) == 0 || errno == ENOENT;
@@ -160,8 +199,19 @@ bool wait_for_tracepoints(GError **error)
 	       fail(error, "another process holds a scratch instance open; record again");
 }
 
-static bool remove_leftover(const char *name)
+/* A recorder's death switches tracing off. If it is on again, somebody else has taken over. */
+static bool is_left_over(int lease, const char *name)
 {
+	if (strcmp(name, TOP_LEVEL_LEASE) != 0)
+		return lease_matches(lease, name);
+	return lseek(lease, 0, SEEK_END) > 0 && tracefs_trace_is_on(NULL) == 0;
+}
+
+static bool remove_leftover(int lease, const char *name)
+{
+	if (strcmp(name, TOP_LEVEL_LEASE) == 0)
+		return return_top_level(lease);
+
 	g_autofree char *path = instance_path(name);
 	struct tracefs_instance *instance = tracefs_instance_alloc(NULL, name);
 	bool gone = rmdir(path) == 0;
@@ -181,11 +231,11 @@ char **find_leftovers(bool remove, char ***busy)
 	for (const char *name; leases && (name = g_dir_read_name(leases));) {
 		g_autofree char *lease_path = g_build_filename(LEASES, name, NULL);
 		auto_fd lease = lock_lease(name, O_RDONLY);
-		bool ours = lease >= 0 && lease_matches(lease, name);
+		bool ours = lease >= 0 && is_left_over(lease, name);
 
 		if (ours)
-			g_strv_builder_add(found, name);
-		if (remove && ours && !remove_leftover(name))
+			g_strv_builder_add(found, strcmp(name, TOP_LEVEL_LEASE) == 0 ? TOP_LEVEL_NAME : name);
+		if (remove && ours && !remove_leftover(lease, name))
 			g_strv_builder_add(kept, name);
 		else if (remove && lease >= 0)
 			drop_lease(lease_path);

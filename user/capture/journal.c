@@ -125,11 +125,14 @@ static void list_firings(const struct journal *journal, const struct track *trac
 		gain[REJECTED] += gain[REJECTED_LATE];
 
 		int64_t event = (int64_t)slot - FIRST_EVENT_SLOT, fired = gain[SEEN] + gain[MISSED];
-		bool filtered = AT(manifest->events, struct event_facts, event)->filter;
+		const struct event_facts *facts = AT(manifest->events, struct event_facts, event);
+		bool filtered = facts->filter || facts->conditional || (facts->by_tracer && manifest->pids);
 		int64_t excluded = gain[REJECTED] +
 		                   (manifest->pids && !filtered ? gain[MISSED] - gain[MISSED_WITHIN] : 0);
 		int64_t undecided = filtered ? positive(fired - gain[PASSED] - gain[REJECTED]) : 0;
 
+		/* The kernel goes on counting its skips after tracing has stopped. */
+		checkpoint->leeway += checkpoint->leeway ? gain[MISSED] : 0;
 		if (fired || excluded)
 			*APPEND(checkpoint->firings, struct firings) =
 				(struct firings){ event, fired, excluded, undecided, gain[MISSED] };
@@ -154,6 +157,7 @@ static void write_latest(struct journal *journal, struct track *track)
 		.ring_pages = (int64_t)ring->pages,
 		.ring_swaps = track->latest.swaps,
 		.clock = ring->clock,
+		.leeway = reading->leeway,
 	};
 
 	list_firings(journal, track, &checkpoint);

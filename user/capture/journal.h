@@ -7,11 +7,21 @@
 /* One CPU at one instant. */
 struct reading {
 	int64_t time, doubt, parked;
+	int64_t leeway;
 	int64_t passed; /* by the stats file, just before */
 	bool settled, offline;
 	struct ring_reading ring;
 	const struct tally *tallies; /* by slot */
 };
+
+/* A task, a softirq, an interrupt and an NMI can each be between their count and their record. */
+#define NESTED_FIRINGS 4
+
+/* The most that a CPU has had at once. */
+static inline int64_t firings_in_flight(const struct cpu_state *cpu)
+{
+	return NESTED_FIRINGS + cpu->most_parked;
+}
 
 static inline struct ring_counts ring_counts_of(const struct ring_reading *ring)
 {

@@ -5,9 +5,6 @@
 #include "capture/setup.h"
 #include "trace/clock.h"
 
-/* A task, a softirq, an interrupt and an NMI can each be between their count and their record. */
-#define NESTED_FIRINGS 4
-
 static const struct lookout *lookout_of(const struct logbook *logbook)
 {
 	return logbook->surveyor->lookout;
@@ -214,7 +211,6 @@ static struct watch_notes close_notes(struct logbook *logbook, size_t index, int
 	/* A reset that no notice told of is the kernel's own, or a trigger's. */
 	notes.reset_running |= log->odometer.reset && !notes.reset && !idle;
 	notes.reset |= log->odometer.reset;
-	notes.leeway = MIN(turns, 2) * (NESTED_FIRINGS + state->most_parked);
 	notes.raced = turns ? positive((int64_t)state->suspects_at_fence - log->suspects) : 0;
 	log->suspects = (int64_t)state->suspects_at_fence;
 	log->odometer.reset = false;
@@ -251,6 +247,7 @@ void logbook_add(struct logbook *logbook, const struct reading *readings, const 
 			.offline = reading->offline,
 			.ring_pages = (int64_t)reading->ring.pages,
 			.clock = reading->ring.clock,
+			.leeway = first ? 0 : MIN(turns, 2) * firings_in_flight(state_of(logbook, i)),
 			.watch = close_notes(logbook, i, first ? 0 : turns, after->off || !after->sightings),
 		};
 

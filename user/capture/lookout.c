@@ -34,7 +34,7 @@ static void fit_for_watching(struct witness *witness)
 
 	constants->watching = constants->filtered_syscalls = true;
 	constants->syscalls_sleep = witness->preemption.in_syscalls;
-	constants->watch_crossings = preempting;
+	constants->parks_preempted = preempting;
 	constants->cpu_count = witness->cpu_count;
 	constants->direct_loads = kernel_has("bpf_rdonly_cast", BTF_KIND_FUNC);
 	constants->event_flags = find_event_flags();

@@ -22,6 +22,10 @@ struct plan {
 	GPtrArray *options;
 	GArray *pids; /* int64_t, in the recorder's PID namespace */
 	bool follow_command;
+	const char *tracer;                                     /* or NULL */
+	GPtrArray *functions, *not_functions, *graph_functions; /* globs; NULL if there are none */
+	int64_t graph_depth;                                    /* 0 for no limit */
+	bool top_level, until_stopped;
 	char **command;
 	bool json; /* so COMMAND writes to stderr in place of stdout */
 	uid_t owner;

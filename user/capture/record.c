@@ -16,7 +16,8 @@
 #include "capture/seal.h"
 #include "capture/setup.h"
 #include "capture/signals.h"
-#include "capture/workload.h"
+#include "capture/tracer.h"
+#include "capture/worst_case.h"
 #include "evidence/store.h"
 
 #define TICK_NS (100 * NS_PER_MS)
@@ -62,13 +63,12 @@ static bool start_collectors(struct recording *recording, GError **error)
 	return recording->drains != NULL;
 }
 
-static bool prepare(struct recording *recording, GError **error)
+static bool prepare_instance(struct recording *recording, GError **error)
 {
 	const struct plan *plan = recording->plan;
 	struct evidence *evidence = &recording->evidence;
-	struct preemption preemption;
 
-	if (!instance_create(&recording->instance, plan->instance, error))
+	if (!instance_for_plan(&recording->instance, plan, error))
 		return false;
 
 	struct tracefs_instance *instance = recording->instance.tracefs;
@@ -84,13 +84,35 @@ static bool prepare(struct recording *recording, GError **error)
 	 * witness's descriptors, one goes first whichever way the kernel closes them.
 	 */
 	recording->dead_mans_switch[0] = tracefs_open(instance, "free_buffer", O_WRONLY);
-	if (!probe_preemption(&preemption, error) || !configure_instance(instance, plan, evidence, error) ||
-	    !install_filters(instance, evidence->manifest.events, error))
+	return configure_instance(instance, plan, evidence, error) &&
+	       install_filters(instance, evidence->manifest.events, error);
+}
+
+/* Saving a record of every function would make more records than it saves. */
+static bool hide_recorder(struct recording *recording, GError **error)
+{
+	const struct plan *plan = recording->plan;
+	g_autoptr(GString) list = g_string_new("");
+
+	EACH (int64_t, pid, recording->evidence.recorder_pids)
+		g_string_append_printf(list, "%" PRId64 " ", *pid);
+	return !traces_functions(plan->tracer) || plan->functions || plan->graph_functions ||
+	       tracefs_write(recording->instance.tracefs, "set_ftrace_notrace_pid", list->str, error);
+}
+
+static bool prepare(struct recording *recording, GError **error)
+{
+	struct tracefs_instance *instance = recording->instance.tracefs;
+	struct evidence *evidence = &recording->evidence;
+	struct preemption preemption;
+
+	if (!probe_preemption(&preemption, error))
 		return false;
+	add_tracer_events(instance, recording->plan, &evidence->manifest);
 	evidence->manifest.dialect = probe_dialect(evidence->manifest.events, preemption.in_syscalls);
 	recording->witness = witness_start(instance, preemption, evidence, error);
 	if (!recording->witness || !enable_events(instance, evidence->manifest.events, error) ||
-	    !start_collectors(recording, error))
+	    !start_collectors(recording, error) || !hide_recorder(recording, error))
 		return false;
 	recording->dead_mans_switch[1] = tracefs_open(instance, "free_buffer", O_WRONLY);
 	return tracefs_write(instance, "tracing_on", "1", error);
@@ -117,9 +139,7 @@ static void draw(struct recording *recording, struct edge *edge, struct clock_re
 	const struct edge_tools tools = { recording->witness,   recording->fences,   recording->journal,
 		                          &recording->evidence, stream_through_edge, recording };
 
-	*clocks = (struct clock_reading){ .trace = fences_trace_clock(recording->fences) };
-	clocks->wall_ns = g_get_real_time() * 1000;
-	clocks->boot_ns = host_boot_ns();
+	*clocks = read_clocks(fences_trace_clock(recording->fences));
 	draw_edge(&tools, edge);
 }
 
@@ -160,6 +180,12 @@ static const char *reason_to_end(struct recording *recording)
 	return reason;
 }
 
+static bool was_stopped(const struct recording *recording)
+{
+	return recording->plan->until_stopped && (witness_saw_stop(recording->witness) ||
+	                                          tracefs_trace_is_on(recording->instance.tracefs) == 0);
+}
+
 static const char *wait_for_end(struct recording *recording)
 {
 	struct pollfd waits[] = { { recording->signals, POLLIN },
@@ -178,6 +204,8 @@ static const char *wait_for_end(struct recording *recording)
 		if (waits[1].revents)
 			changes_note(&recording->changes, &recording->evidence,
 			             fences_trace_clock(recording->fences));
+		if (was_stopped(recording))
+			return "stopped";
 		if (waits[0].revents && (reason = reason_to_end(recording)))
 			return reason;
 		if (waits[2].revents)
@@ -208,7 +236,14 @@ static bool close_window(struct recording *recording, GError **error)
 			drains_spool_size(recording->drains, i);
 	fences_patrol(recording->fences, false);
 	draw(recording, &evidence->end_edge, &evidence->manifest.end);
+	/* The stop may have come while the edge was being drawn. */
+	if (was_stopped(recording)) {
+		g_free(evidence->ended_by);
+		evidence->ended_by = g_strdup("stopped");
+	}
 	tracefs_write(recording->instance.tracefs, "tracing_on", "0", NULL);
+	evidence->manifest.max_latency_ns =
+		read_max_latency(recording->instance.tracefs, recording->plan->tracer);
 	drains_order(recording->drains, DRAIN_FINISH);
 	for (size_t i = 0; i < length(evidence->cpus); i++) {
 		struct cpu_facts *cpu = AT(evidence->cpus, struct cpu_facts, i);
@@ -259,14 +294,34 @@ static void *restore_kernel(void *context)
 	return NULL;
 }
 
+static bool give_up(struct recording *recording)
+{
+	stop_collectors(recording);
+	restore_kernel(recording);
+	bundle_discard(recording->bundle);
+	return false;
+}
+
+static bool capture_worst_case(struct recording *recording, GError **error)
+{
+	recording->observer->started();
+	if (!record_worst_case(&(struct worst_case){ recording->plan, recording->instance.tracefs,
+	                                             &recording->workload, &recording->evidence,
+	                                             recording->bundle, recording->signals },
+	                       error))
+		return give_up(recording);
+	restore_kernel(recording);
+	return true;
+}
+
 static bool capture(struct recording *recording, GError **error)
 {
-	if (!prepare(recording, error) || !open_window(recording, error)) {
-		stop_collectors(recording);
-		restore_kernel(recording);
-		bundle_discard(recording->bundle);
-		return false;
-	}
+	if (!prepare_instance(recording, error))
+		return give_up(recording);
+	if (keeps_worst_case(recording->plan->tracer))
+		return capture_worst_case(recording, error);
+	if (!prepare(recording, error) || !open_window(recording, error))
+		return give_up(recording);
 	recording->evidence.ended_by = g_strdup(wait_for_end(recording));
 
 	bool closed = close_window(recording, error);
@@ -274,6 +329,8 @@ static bool capture(struct recording *recording, GError **error)
 
 	if (recording->workload.pid && strcmp(recording->evidence.ended_by, "disk") == 0)
 		outlast_command(recording);
+	if (strcmp(recording->evidence.ended_by, "stopped") == 0)
+		workload_await(&recording->workload);
 	stop_collectors(recording);
 
 	GThread *restorer = g_thread_new("tw-restore", restore_kernel, recording);
@@ -293,7 +350,8 @@ bool record(const struct plan *plan, const struct record_observer *observer, str
 		                       .dead_mans_switch = { -1, -1 } };
 	bool done = bpf_ready(error) && tracefs_reach(error) && check_plan(plan, error) &&
 	            check_workload(plan, error) &&
-	            select_events(plan->selectors, &recording.evidence.manifest.events, error) &&
+	            (!plan->selectors ||
+	             select_events(plan->selectors, &recording.evidence.manifest.events, error)) &&
 	            check_filters(recording.evidence.manifest.events, error);
 
 	if (done) {

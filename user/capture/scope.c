@@ -1,5 +1,7 @@
 #include "capture/scope.h"
 
+#include "capture/tracer.h"
+
 #define MOST_PASSES 100
 
 /* Returns whether it was new. */
@@ -19,8 +21,10 @@ int64_t global_pid(const struct witness *witness, int64_t pid)
 	return witness->skeleton->bss->global_pid;
 }
 
-bool scope_begin(struct witness *witness, struct tracefs_instance *instance, GArray *pids, GError **error)
+bool scope_begin(struct witness *witness, struct tracefs_instance *instance, const struct manifest *manifest,
+                 GError **error)
 {
+	GArray *pids = manifest->pids;
 	g_autoptr(GString) list = g_string_new("");
 
 	EACH (int64_t, pid, pids) {
@@ -33,7 +37,9 @@ bool scope_begin(struct witness *witness, struct tracefs_instance *instance, GAr
 		add_to_scope(witness, *pid);
 		g_string_append_printf(list, "%" PRId64 " ", *pid);
 	}
-	return !pids || tracefs_write(instance, "set_event_pid", list->str, error);
+	return !pids || (tracefs_write(instance, "set_event_pid", list->str, error) &&
+	                 (!traces_functions(manifest->tracer) ||
+	                  tracefs_write(instance, "set_ftrace_pid", list->str, error)));
 }
 
 void scope_catch_up(struct witness *witness, struct tracefs_instance *instance)

@@ -6,6 +6,7 @@
 /* A PID of our namespace as traces show it, or 0. */
 int64_t global_pid(const struct witness *witness, int64_t pid);
 /* Before the witness attaches. The PIDs become those of the first namespace. */
-bool scope_begin(struct witness *witness, struct tracefs_instance *instance, GArray *pids, GError **error);
+bool scope_begin(struct witness *witness, struct tracefs_instance *instance, const struct manifest *manifest,
+                 GError **error);
 /* After: takes in the children that ftrace followed meanwhile. */
 void scope_catch_up(struct witness *witness, struct tracefs_instance *instance);

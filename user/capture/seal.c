@@ -35,7 +35,8 @@ static bool needs_kallsyms(const struct evidence *evidence)
 	g_autoptr(GRegex) prints_symbol = g_regex_new("%p[sSfFB]", 0, 0, NULL);
 	g_autofree bool *tested = g_new0(bool, length(manifest->events));
 
-	if (g_strv_contains((const char *const *)manifest->options, "stacktrace"))
+	if (strcmp(manifest->tracer, "nop") != 0 ||
+	    g_strv_contains((const char *const *)manifest->options, "stacktrace"))
 		return true;
 	EACH (struct cpu_facts, cpu, evidence->cpus)
 		EACH (struct checkpoint, checkpoint, cpu->checkpoints)

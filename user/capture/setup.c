@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "capture/host.h"
+#include "capture/tracer.h"
 
 #define USUAL_BUFFER_KB (8 * KB)
 #define SMALLEST_DEFAULT_KB 128
@@ -62,7 +63,7 @@ bool check_plan(const struct plan *plan, GError **error)
 		if (!check_choice("option", name, "trace_options", error))
 			return false;
 	}
-	return check_choice("clock", plan->clock, "trace_clock", error);
+	return check_choice("clock", plan->clock, "trace_clock", error) && check_tracer(plan, error);
 }
 
 static bool write_number(struct tracefs_instance *instance, const char *file, int64_t number, GError **error)
@@ -171,6 +172,11 @@ void begin_evidence(struct evidence *evidence, const struct plan *plan)
 	manifest->pids = plan->pids ? g_array_copy(plan->pids) : NULL;
 }
 
+struct clock_reading read_clocks(int64_t trace)
+{
+	return (struct clock_reading){ trace, host_boot_ns(), g_get_real_time() * 1000 };
+}
+
 bool is_coarse_clock(const char *clock)
 {
 	g_autofree char *source =
@@ -179,16 +185,30 @@ bool is_coarse_clock(const char *clock)
 	return strcmp(clock, "uptime") == 0 || (source && strstr(source, "jiffies"));
 }
 
+static char **copy_globs(const GPtrArray *globs)
+{
+	char **copy = globs ? g_new0(char *, globs->len + 1) : NULL;
+
+	for (size_t i = 0; globs && i < globs->len; i++)
+		copy[i] = g_strdup(globs->pdata[i]);
+	return copy;
+}
+
 static void describe_instance(struct tracefs_instance *instance, const struct plan *plan,
                               struct manifest *manifest)
 {
 	g_autofree char *options = tracefs_read_line(instance, "trace_options");
 	int64_t subbuffer_kb = read_number(instance, "buffer_subbuf_size_kb");
 
-	manifest->instance = g_strdup(tracefs_instance_get_name(instance));
+	manifest->instance = g_strdup(tracefs_instance_get_name(instance) ?: "");
 	manifest->tracer = tracefs_read_line(instance, "current_tracer") ?: g_strdup("nop");
 	manifest->clock = g_strdup(plan->clock);
-	manifest->mode = g_strdup(plan->mode);
+	manifest->mode = g_strdup(keeps_worst_case(plan->tracer) ? "worst-case" : plan->mode);
+	manifest->until_stopped = plan->until_stopped;
+	manifest->functions = copy_globs(plan->functions);
+	manifest->not_functions = copy_globs(plan->not_functions);
+	manifest->graph_functions = copy_globs(plan->graph_functions);
+	manifest->graph_depth = plan->graph_depth;
 	manifest->cpu_mask = tracefs_read_line(instance, "tracing_cpumask") ?: g_strdup("");
 	manifest->options = g_strsplit(options ?: "", "\n", 0);
 	manifest->overwrite = g_strv_contains((const char *const *)manifest->options, "overwrite");
@@ -198,12 +218,32 @@ static void describe_instance(struct tracefs_instance *instance, const struct pl
 	manifest->coarse_clock = is_coarse_clock(plan->clock);
 }
 
+bool instance_for_plan(struct instance *instance, const struct plan *plan, GError **error)
+{
+	if (!plan->top_level && !instance_create(instance, plan->instance, error))
+		return false;
+	if (!plan->top_level && !tracer_needs_top_level(plan, instance->tracefs))
+		return true;
+	instance_remove(instance);
+	if (plan->instance)
+		return fail(
+			error,
+			"this kernel has -p %s, as it is set up here, only at the top level; leave out -B",
+			plan->tracer);
+	if (instance_borrow_top_level(instance, error))
+		return true;
+	if (!plan->top_level)
+		g_prefix_error(error, "-p %s needs the top level here, but ", plan->tracer);
+	return false;
+}
+
 bool configure_instance(struct tracefs_instance *instance, const struct plan *plan, struct evidence *evidence,
                         GError **error)
 {
 	if (!tracefs_write(instance, "tracing_on", "0", error) || !set_options(instance, plan, error) ||
 	    !tracefs_write(instance, "trace_clock", plan->clock, error) ||
-	    !size_rings(instance, plan, error) || !set_cpus(instance, plan, evidence, error))
+	    !size_rings(instance, plan, error) || !set_cpus(instance, plan, evidence, error) ||
+	    !start_tracer(instance, plan, error))
 		return false;
 	describe_instance(instance, plan, &evidence->manifest);
 	describe_layout(instance, &evidence->layout);
@@ -219,7 +259,7 @@ bool enable_events(struct tracefs_instance *instance, GArray *events, GError **e
 		g_autofree char *file = event_file(event->name, "enable");
 
 		g_clear_error(&refusal);
-		if (tracefs_write(instance, file, "1", &refusal)) {
+		if (event->by_tracer || tracefs_write(instance, file, "1", &refusal)) {
 			any = true;
 		} else {
 			g_free(event->unwitnessed);

@@ -58,6 +58,7 @@ GArray *witness_totals(const struct witness *witness)
 void witness_begin(struct witness *witness)
 {
 	attach_after_ftrace(witness);
+	ask(witness, ASK_RUNNING, 0, 0);
 	witness->profiles = read_probe_profiles(witness->events);
 	witness->first_totals = witness_totals(witness);
 }
@@ -90,4 +91,9 @@ void witness_conclude(const struct witness *witness, struct evidence *evidence)
 	for (size_t i = 0; witness->skeleton->rodata->watch_crossings && i < length(witness->events); i++)
 		AT(witness->events, struct event_facts, i)->preemptible &=
 			witness->slots[FIRST_EVENT_SLOT + i].preemptible != 0;
+}
+
+bool witness_saw_stop(const struct witness *witness)
+{
+	return witness->skeleton->bss->stopped;
 }

@@ -16,6 +16,7 @@
 /* A change gets a checkpoint this soon, which keeps the time that it casts doubt on short. */
 #define AFTER_CHANGE_NS (5 * NS_PER_MS)
 #define NEW_INSTANCE_POLL_NS (NS_PER_MS / 5)
+#define SURVEY_SPACING 2 /* times the last one's length */
 #define EDGE_TRIES 20
 #define LAST_BATCHES 64 /* of notices: more than inotify queues */
 #define FIRST_SAVE_NS (2 * NS_PER_S)
@@ -111,11 +112,6 @@ static void show_vitals(struct watcher *watcher, void (*show)(const struct vital
 	g_array_unref(vitals.cpus);
 }
 
-static struct clock_reading read_clocks(void)
-{
-	return (struct clock_reading){ UNKNOWN, host_boot_ns(), g_get_real_time() * 1000 };
-}
-
 static void begin_manifest(struct evidence *evidence, const struct plan *plan)
 {
 	g_autofree struct cpu_set *present = host_cpus("present");
@@ -188,7 +184,7 @@ static bool save(struct watcher *watcher, GError **error)
 
 static bool open_window(struct watcher *watcher, GError **error)
 {
-	watcher->evidence.manifest.start = read_clocks();
+	watcher->evidence.manifest.start = read_clocks(UNKNOWN);
 	watcher->began = monotonic_ns();
 	take_checkpoint(watcher, true, false);
 	fences_spare(watcher->fences, true);
@@ -212,7 +208,8 @@ static const char *keep_watch(struct watcher *watcher, int64_t interval)
 	struct pollfd waits[] = { { watcher->signals, POLLIN }, { watcher->touches.notices.fd, POLLIN } };
 	struct owner *owner = &watcher->owner;
 	int64_t end = watcher->plan->duration_ns ? watcher->began + watcher->plan->duration_ns : INT64_MAX;
-	int64_t tick = watcher->began + interval, checkpoint = tick, saving = watcher->began + FIRST_SAVE_NS;
+	int64_t tick = watcher->began + interval, checkpoint = tick, next_survey = 0,
+		saving = watcher->began + FIRST_SAVE_NS;
 
 	for (int64_t now; (now = monotonic_ns()) < end;) {
 		bool awaited = now < owner->expected_until || watcher->touches.unwatched->len;
@@ -220,6 +217,7 @@ static const char *keep_watch(struct watcher *watcher, int64_t interval)
 			positive(MIN(MIN(checkpoint, end) - now, awaited ? NEW_INSTANCE_POLL_NS : INT64_MAX));
 		const char *reason;
 
+		wait = owner->news ? MIN(wait, positive(next_survey - now)) : wait;
 		ppoll(waits, G_N_ELEMENTS(waits), &(struct timespec){ wait / NS_PER_S, wait % NS_PER_S },
 		      NULL);
 		if (waits[0].revents && (reason = reason_to_end(watcher)))
@@ -229,8 +227,11 @@ static const char *keep_watch(struct watcher *watcher, int64_t interval)
 		now = monotonic_ns();
 		if (waits[1].revents)
 			checkpoint = MIN(checkpoint, now + AFTER_CHANGE_NS);
-		if ((owner->news || awaited) && owner_survey(owner, false))
-			checkpoint = now;
+		if ((owner->news || awaited) && now >= next_survey) {
+			checkpoint = owner_survey(owner, false) ? now : checkpoint;
+			/* A recorder may write thousands of files in a row, and needs the CPU for it. */
+			next_survey = now + SURVEY_SPACING * (monotonic_ns() - now);
+		}
 		if (now < checkpoint)
 			continue;
 		checkpoint = take_checkpoint(watcher, false, false) ? now : tick;
@@ -260,7 +261,7 @@ static bool close_window(struct watcher *watcher, GError **error)
 	fences_spare(watcher->fences, false);
 	take_checkpoint(watcher, true, true);
 	show_vitals(watcher, watcher->observer->measured);
-	evidence->manifest.end = read_clocks();
+	evidence->manifest.end = read_clocks(UNKNOWN);
 	workload_stop(&watcher->workload, &evidence->manifest.command);
 	if (!watcher->owner.ever_existed)
 		return fail(error,

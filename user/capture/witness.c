@@ -14,13 +14,14 @@
 static void set_constants(struct witness *witness, const struct evidence *evidence)
 {
 	struct witness_bpf__rodata *constants = witness->skeleton->rodata;
-	bool any_syscall = false, any_other = false, any_masked = false;
+	bool any_syscall = false, any_other = false, any_masked = false, any_function = false;
 
 	EACH (struct event_facts, event, witness->events) {
 		enum method method = method_of(event);
 		bool ordinary = method == BY_TRACEPOINT && !is_on_syscall(event);
 
-		event->can_park = is_on_syscall(event) || method == BY_UPROBE;
+		event->can_park = is_on_syscall(event) || method == BY_UPROBE || method == BY_FENTRY;
+		any_function |= method == BY_FENTRY;
 		event->preemptible = witness->preemption.anywhere && ordinary;
 		any_syscall |= is_on_syscall(event);
 		any_other |= ordinary;
@@ -33,6 +34,10 @@ static void set_constants(struct witness *witness, const struct evidence *eviden
 	constants->preempting = witness->preemption.anywhere;
 	constants->syscalls_sleep = witness->preemption.in_syscalls && any_syscall;
 	constants->watch_crossings = witness->preemption.anywhere && any_masked && any_other;
+	constants->until_stopped = evidence->manifest.until_stopped;
+	constants->parks_preempted = constants->watch_crossings || any_function ||
+	                             (constants->until_stopped && constants->preempting);
+	witness->parks_for_good = any_function || constants->watch_uprobes;
 	constants->scoped = witness->scoped;
 }
 
@@ -40,7 +45,7 @@ static bool is_divisible(const struct witness *witness)
 {
 	const struct witness_bpf__rodata *constants = witness->skeleton->rodata;
 
-	return constants->preempting || constants->syscalls_sleep || constants->watch_uprobes;
+	return constants->preempting || constants->syscalls_sleep || witness->parks_for_good;
 }
 
 static void size_maps(struct witness *witness, const struct filter_program *filters)
@@ -80,6 +85,7 @@ static void choose_programs(struct witness *witness, bool follow_children)
 	bpf_program__set_autoload(skeleton->progs.judge_tracepoint, filtered_tracepoint);
 	bpf_program__set_autoload(skeleton->progs.judge_late, witness->defers);
 	bpf_program__set_autoload(skeleton->progs.count_kprobe, used[BY_KPROBE]);
+	bpf_program__set_autoload(skeleton->progs.count_function, used[BY_FENTRY]);
 	bpf_program__set_autoload(skeleton->progs.count_uprobe, used[BY_UPROBE]);
 	bpf_program__set_autoload(skeleton->progs.follow_waking, witness->scoped);
 	bpf_program__set_autoload(skeleton->progs.raw_sys_enter, by_number && !preempting);
@@ -240,7 +246,7 @@ struct witness *witness_start(struct tracefs_instance *instance, struct preempti
 	struct witness *witness =
 		witness_load(instance, preemption, evidence, length(evidence->manifest.events), NULL, error);
 
-	if (witness && scope_begin(witness, instance, evidence->manifest.pids, error) &&
+	if (witness && scope_begin(witness, instance, &evidence->manifest, error) &&
 	    attach_witness(witness, error))
 		scope_catch_up(witness, instance);
 	else

@@ -32,5 +32,7 @@ GArray *witness_totals(const struct witness *witness);
 
 /* Call it once ftrace has enabled the events, just before the window opens. */
 void witness_begin(struct witness *witness);
+/* With until_stopped: whether a firing has found tracing off. None has been counted since. */
+bool witness_saw_stop(const struct witness *witness);
 /* Notes what only the whole capture shows: migrations, and firings on CPUs that the evidence lacks. */
 void witness_conclude(const struct witness *witness, struct evidence *evidence);

@@ -20,6 +20,7 @@ struct witness {
 	GArray *first_steps, *first_late_steps, *profiles, *first_totals;
 	size_t slot_count, cpu_count;
 	bool scoped, defers;
+	bool parks_for_good; /* uprobes and functions are no tracepoints, so an edge cannot wait for them */
 
 	struct tally *tallies, *snapshots;
 	struct slot *slots;
@@ -46,6 +47,7 @@ enum method {
 	BY_SYSCALL_NUMBER,
 	BY_KPROBE,
 	BY_UPROBE,
+	BY_FENTRY,
 	BY_NOTHING,
 	METHODS
 };

@@ -11,7 +11,9 @@
 #include <unistd.h>
 
 #include "capture/host.h"
+#include "capture/signals.h"
 
+#define LONGEST_PAUSE_NS (100 * NS_PER_MS)
 #define GRACE_NS (2 * NS_PER_S)
 
 static struct passwd *find_user(const char *name)
@@ -117,6 +119,31 @@ bool workload_reap(struct workload *workload, struct command_facts *facts)
 		close_fd(&workload->gate);
 	}
 	return !workload->pid;
+}
+
+const char *workload_wait(struct workload *workload, const struct plan *plan, int signals,
+                          struct command_facts *facts, bool (*stopped)(void *context), void *context)
+{
+	int64_t deadline = plan->duration_ns ? monotonic_ns() + plan->duration_ns : INT64_MAX;
+
+	for (int64_t left; (left = MIN(deadline - monotonic_ns(), LONGEST_PAUSE_NS)) > 0;) {
+		ppoll(&(struct pollfd){ signals, POLLIN }, 1, &(struct timespec){ 0, left }, NULL);
+		if (read_signals(signals) & TOLD_TO_STOP)
+			return "signal";
+		if (stopped && stopped(context))
+			return "stopped";
+		if (plan->command && workload_reap(workload, facts))
+			return "command";
+	}
+	return "duration";
+}
+
+void workload_await(const struct workload *workload)
+{
+	auto_fd process = workload->pid ? pidfd_open(workload->pid, 0) : -1;
+
+	if (process >= 0)
+		poll(&(struct pollfd){ process, POLLIN }, 1, GRACE_NS / NS_PER_MS);
 }
 
 static void add_children(GArray *pids, pid_t parent)

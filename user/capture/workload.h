@@ -19,5 +19,13 @@ bool workload_fork(struct workload *workload, const struct plan *plan, struct tr
 bool workload_release(struct workload *workload, const char *name, GError **error);
 /* Returns whether it has ended, and then notes how. */
 bool workload_reap(struct workload *workload, struct command_facts *facts);
+/*
+ * Waits for its end, the plan's duration, a signal, or for `stopped` to say so, which may be NULL. Returns
+ * which, as evidence.ended_by has it.
+ */
+const char *workload_wait(struct workload *workload, const struct plan *plan, int signals,
+                          struct command_facts *facts, bool (*stopped)(void *context), void *context);
+/* Gives it a moment to end by itself. */
+void workload_await(const struct workload *workload);
 /* Ends it and its descendants, by force if they do not yield. */
 void workload_stop(struct workload *workload, struct command_facts *facts);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "render/html.h"
+
 static const struct argp_option options[] = {
 	{ "output", 'o', "DIR", 0, "The bundle to write (default: named by date and time)" },
 	HTML_OPTION,
@@ -32,6 +34,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct bundle_request *request = state->input;
 	struct plan *plan = request->plan;
+	g_autoptr(GError) error = NULL;
 
 	switch (key) {
 	case 'o':
@@ -40,6 +43,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		plan->output = argument;
 		return 0;
 	case OPTION_HTML:
+		if (!html_can_save(argument, &error))
+			refuse(state, "%s", error->message);
 		request->report.html = argument;
 		return 0;
 	case ARGP_KEY_END:

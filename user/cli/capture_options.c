@@ -5,6 +5,7 @@
 #include "capture/instance.h"
 
 #define LARGEST_PID (4 * MB)
+#define DEEPEST_GRAPH 1000
 
 static const struct argp_option options[] = {
 	{ NULL, 0, NULL, 0, "Scope:", 1 },
@@ -21,6 +22,18 @@ static const struct argp_option options[] = {
 	{ "option", 'O', "OPTION", 0, "Set a tracefs option, or clear it with noOPTION" },
 	{ "stacktrace", 'T', NULL, 0, "Add a kernel stack trace to each event" },
 	{ "instance", 'B', "NAME", 0, "Name of the tracefs instance to create" },
+	{ "top-level", OPTION_TOP_LEVEL, NULL, 0,
+	  "Use the global ring if nobody else does, and restore it afterwards" },
+	{ NULL, 0, NULL, 0, "Tracers:", 3 },
+	{ "tracer", 'p', "TRACER", 0,
+	  "function, function_graph, irqsoff, preemptoff, preemptirqsoff, wakeup, wakeup_rt, wakeup_dl, "
+	  "timerlat or osnoise" },
+	{ "function", 'l', "GLOB", 0, "Trace only these functions" },
+	{ "not-function", 'n', "GLOB", 0, "Do not trace these functions" },
+	{ "graph-function", 'g', "GLOB", 0,
+	  "With function_graph: trace only these functions and what they call" },
+	{ "max-graph-depth", OPTION_DEPTH, "N", 0, "With function_graph: trace only N calls deep" },
+	{ "depth", OPTION_DEPTH, NULL, OPTION_ALIAS },
 	{ 0 },
 };
 
@@ -53,10 +66,30 @@ static void parse_pids(const struct argp_state *state, struct plan *plan, const 
 		*APPEND(plan->pids, int64_t) = checked_number(state, "-P", *pid, 0, LARGEST_PID - 1);
 }
 
+/* The kernel would take a colon for a command, and a leading digit or ! for something else than a name. */
+static void add_glob(const struct argp_state *state, GPtrArray **globs, char *text)
+{
+	if (!g_regex_match_simple("\\A[A-Za-z_*?\\[][\\w.*?\\[\\]-]{0,255}\\z", text, 0, 0))
+		refuse(state,
+		       "-l, -n and -g each take one function's name or a glob, such as 'vfs_*', not \"%s\"",
+		       text);
+	*globs = *globs ?: g_ptr_array_new();
+	g_ptr_array_add(*globs, text);
+}
+
 static void check_request(const struct argp_state *state, const struct plan *plan)
 {
-	if (!plan->selectors)
+	bool graph = g_strcmp0(plan->tracer, "function_graph") == 0;
+
+	if (!plan->selectors && !plan->tracer)
 		refuse(state, "name the events to record, such as -e sched");
+	if ((plan->functions || plan->not_functions) && !plan->tracer)
+		refuse(state,
+		       "-l and -n choose a tracer's functions; give -p function or -p function_graph too");
+	if ((plan->graph_functions || plan->graph_depth) && !graph)
+		refuse(state, "-g and --max-graph-depth need -p function_graph");
+	if (plan->top_level && plan->instance)
+		refuse(state, "--top-level uses no instance; leave out -B");
 	if (!g_strv_contains((const char *[]){ "stream", "overwrite", "discard", NULL }, plan->mode))
 		refuse(state, "--mode is stream, overwrite or discard, not \"%s\"", plan->mode);
 	if (plan->instance && !instance_name_is_valid(plan->instance))
@@ -110,6 +143,24 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		break;
 	case OPTION_MODE:
 		plan->mode = argument;
+		break;
+	case OPTION_TOP_LEVEL:
+		plan->top_level = true;
+		break;
+	case 'p':
+		plan->tracer = strcmp(argument, "nop") == 0 ? NULL : argument;
+		break;
+	case 'l':
+		add_glob(state, &plan->functions, argument);
+		break;
+	case 'n':
+		add_glob(state, &plan->not_functions, argument);
+		break;
+	case 'g':
+		add_glob(state, &plan->graph_functions, argument);
+		break;
+	case OPTION_DEPTH:
+		plan->graph_depth = checked_number(state, "--max-graph-depth", argument, 1, DEEPEST_GRAPH);
 		break;
 	case ARGP_KEY_END:
 		check_request(state, plan);

@@ -70,5 +70,8 @@ void plan_request_clear(struct plan_request *request)
 	g_clear_pointer(&request->plan.selectors, g_array_unref);
 	g_clear_pointer(&request->plan.pids, g_array_unref);
 	g_clear_pointer(&request->plan.options, g_ptr_array_unref);
+	g_clear_pointer(&request->plan.functions, g_ptr_array_unref);
+	g_clear_pointer(&request->plan.not_functions, g_ptr_array_unref);
+	g_clear_pointer(&request->plan.graph_functions, g_ptr_array_unref);
 	g_clear_pointer(&request->plan.cpu_mask, g_free);
 }

@@ -15,7 +15,13 @@ struct request {
 	struct bundle_request *output;
 };
 
+enum {
+	OPTION_UNTIL_STOPPED = OPTION_AFTER_CAPTURE
+};
+
 static const struct argp_option options[] = {
+	{ "until-stopped", OPTION_UNTIL_STOPPED, NULL, 0,
+	  "End the window when something else switches tracing off" },
 	{ 0 },
 };
 
@@ -27,6 +33,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = request->capture;
 		state->child_inputs[1] = request->output;
+		return 0;
+	case OPTION_UNTIL_STOPPED:
+		request->capture->plan.until_stopped = true;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

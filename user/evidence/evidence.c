@@ -10,7 +10,9 @@ const struct shape event_shape = SHAPE(T,
 	FIELD(T, name, TEXT), FIELD(T, id, COUNT), FIELD(T, format, TEXT), FIELD(T, filter, MAYBE_TEXT),
 	FIELD(T, unwitnessed, MAYBE_TEXT), FIELD(T, can_park, BOOL), FIELD(T, preemptible, BOOL),
 	FIELD(T, shared_program, MAYBE_COUNT), FIELD(T, probe, MAYBE_TEXT), FIELD(T, probe_misses, COUNT),
-	OPTIONAL(T, rejected_filter, MAYBE_TEXT, NULL), OPTIONAL(T, part_time, BOOL, NULL));
+	OPTIONAL(T, rejected_filter, MAYBE_TEXT, NULL), OPTIONAL(T, part_time, BOOL, NULL),
+	OPTIONAL(T, by_tracer, BOOL, NULL), OPTIONAL(T, function_start, COUNT, NULL),
+	OPTIONAL(T, function_size, COUNT, NULL), OPTIONAL(T, conditional, BOOL, NULL));
 #undef T
 #define T struct filter_dialect
 static const struct shape dialect_shape = SHAPE(T,
@@ -41,7 +43,10 @@ const struct shape manifest_shape = SHAPE(T,
 	FIELD(T, follows_children, BOOL), NESTED(T, events, OBJECTS, event_shape), FIELD(T, readers, TEXTS),
 	NESTED(T, start, OBJECT, clock_shape), NESTED(T, end, OBJECT, clock_shape),
 	NESTED(T, command, OBJECT, command_shape), NESTED(T, dialect, OBJECT, dialect_shape),
-	OPTIONAL(T, notrace_pids, COUNTS, NULL));
+	OPTIONAL(T, notrace_pids, COUNTS, NULL), OPTIONAL(T, until_stopped, BOOL, NULL),
+	OPTIONAL(T, functions, TEXTS, NULL), OPTIONAL(T, not_functions, TEXTS, NULL),
+	OPTIONAL(T, graph_functions, TEXTS, NULL), OPTIONAL(T, graph_depth, COUNT, NULL),
+	OPTIONAL(T, max_latency_ns, COUNT, NULL));
 #undef T
 #define T struct ring_counts
 static const struct shape ring_shape = SHAPE(T,
@@ -55,7 +60,7 @@ static const struct shape firings_shape = TUPLE(T,
 #undef T
 #define T struct watch_notes
 static const struct shape watch_shape = SHAPE(T,
-	FIELD(T, last_stamp, COUNT), FIELD(T, cleared, COUNT), FIELD(T, on_reader_page, COUNT), FIELD(T, leeway, COUNT),
+	FIELD(T, last_stamp, COUNT), FIELD(T, cleared, COUNT), FIELD(T, on_reader_page, COUNT),
 	FIELD(T, raced, COUNT), FIELD(T, uncounted, BOOL), FIELD(T, reset, BOOL), FIELD(T, reset_running, BOOL),
  FIELD(T, contested, BOOL));
 #undef T
@@ -65,7 +70,7 @@ const struct shape checkpoint_shape = SHAPE(T,
 	FIELD(T, settled, BOOL), FIELD(T, ahead, COUNT), NESTED(T, ring, OBJECT, ring_shape),
 	FIELD(T, ring_off, BOOL), FIELD(T, offline, BOOL), FIELD(T, ring_pages, COUNT), FIELD(T, ring_swaps, COUNT),
 	FIELD(T, clock, COUNT), FIELD(T, blind, COUNTS), NESTED(T, firings, OBJECTS, firings_shape),
-	OPTIONAL(T, watch, OBJECT, &watch_shape));
+	OPTIONAL(T, leeway, COUNT, NULL), OPTIONAL(T, watch, OBJECT, &watch_shape));
 #undef T
 #define T struct cpu_facts
 static const struct shape cpu_shape = SHAPE(T,
@@ -164,6 +169,11 @@ bool evidence_is_watched(const struct evidence *evidence)
 	return g_strcmp0(evidence->manifest.mode, "watch") == 0;
 }
 
+bool evidence_is_worst_case(const struct evidence *evidence)
+{
+	return g_strcmp0(evidence->manifest.mode, "worst-case") == 0;
+}
+
 bool evidence_clock_changed(const struct evidence *evidence)
 {
 	EACH (struct cpu_facts, cpu, evidence->cpus)
@@ -195,6 +205,8 @@ bool evidence_validate(const struct evidence *evidence, GError **error)
 		return fail(error, "the page size is impossible");
 	if (evidence->manifest.dialect.cpu_count > MOST_CPUS)
 		return fail(error, "it has more than %d CPUs", MOST_CPUS);
+	if (evidence_is_worst_case(evidence))
+		return true;
 	if (!length(evidence->cpus) || (!length(evidence->manifest.events) && !evidence_is_watched(evidence)))
 		return fail(error, "it lists no CPU or no event");
 	EACH (struct event_facts, event, evidence->manifest.events)

@@ -11,12 +11,16 @@ struct event_facts {
 	int64_t id;
 	char *format;
 	char *filter;
-	char *rejected_filter;  /* what the owner of a watched capture wrote, and the kernel refused */
-	char *probe;            /* a dynamic event's definition */
-	int64_t probe_misses;   /* hits that the kernel gave to neither ftrace nor the witness */
-	char *unwitnessed;      /* why BPF could not count it */
-	bool can_park;          /* checkpoint.parked counts the tasks between its count and its record */
-	bool preemptible;       /* a task could be preempted between its count and its record */
+	char *rejected_filter; /* what the owner of a watched capture wrote, and the kernel refused */
+	char *probe;           /* a dynamic event's definition */
+	int64_t probe_misses;  /* hits that the kernel gave to neither ftrace nor the witness */
+	char *unwitnessed;     /* why BPF could not count it */
+	bool can_park;         /* checkpoint.parked counts the tasks between its count and its record */
+	bool preemptible;      /* a task could be preempted between its count and its record */
+	bool by_tracer;        /* a tracer's records: it is no event of tracefs */
+	int64_t function_start,
+		function_size;  /* of those, the ones of this function; the address lacks its top bit */
+	bool conditional;       /* a depth or an option may leave a call out */
 	bool part_time;         /* the owner of a watched capture had it disabled for part of the window */
 	bool has_namesake;      /* in another system; known only while recording */
 	int64_t shared_program; /* indexes checkpoint.blind if one program counts it with others; else UNKNOWN
@@ -59,6 +63,10 @@ struct manifest {
 	char *instance, *tracer, *clock, *mode, *cpu_mask;
 	char **options;
 	bool overwrite, coarse_clock, follows_children;
+	bool until_stopped;
+	char **functions, **not_functions, **graph_functions;
+	int64_t graph_depth;
+	int64_t max_latency_ns; /* of a latency tracer; 0 if it saw none */
 	int64_t page_size;
 	GArray *pids, *notrace_pids; /* the PID scope */
 	GArray *events;              /* struct event_facts */
@@ -92,7 +100,6 @@ struct watch_notes {
 	int64_t on_reader_page; /* records that the ring cannot overwrite */
 
 	/* Since the checkpoint before. */
-	int64_t leeway; /* at most this many firings were counted just before a switch turned against them */
 	int64_t raced;  /* at most this many were recorded although a switch seemed to be against them */
 	bool uncounted; /* an event was enabled and not witnessed */
 	bool reset, reset_running; /* the second: while tracing was on and an event enabled */
@@ -111,6 +118,7 @@ struct checkpoint {
 	int64_t ring_pages, ring_swaps, clock;
 	GArray *blind;   /* firings that each shared program missed since the checkpoint before */
 	GArray *firings; /* struct firings, in the order of events; none that are all 0 */
+	int64_t leeway; /* at most this many of those were counted just before a switch turned against them */
 	struct watch_notes watch;
 };
 
@@ -150,7 +158,7 @@ struct trace_layout {
 struct evidence {
 	int64_t format, capture_id;
 	bool finished;
-	char *ended_by; /* command, duration, signal or disk */
+	char *ended_by; /* command, duration, signal, stopped or disk */
 	struct manifest manifest;
 	GArray *cpus;    /* struct cpu_facts, ascending */
 	GArray *changes; /* struct change */
@@ -182,6 +190,8 @@ void add_ring_growth(struct ring_counts *sum, const struct ring_counts *before,
 
 /* Whether `watch` gathered it, beside a capture that somebody else took. */
 bool evidence_is_watched(const struct evidence *evidence);
+/* Whether it holds only the worst case that a latency tracer kept, and so no checkpoint. */
+bool evidence_is_worst_case(const struct evidence *evidence);
 bool evidence_clock_changed(const struct evidence *evidence);
 /* Checks what the judge takes for granted. */
 bool evidence_validate(const struct evidence *evidence, GError **error);

@@ -62,7 +62,7 @@ void drop_checkpoint(struct cpu_facts *cpu, size_t index)
 	for (size_t i = 0; i < SHARED_PROGRAMS; i++)
 		*AT(next->blind, int64_t, i) =
 			index ? *AT(next->blind, int64_t, i) + *AT(dropped->blind, int64_t, i) : 0;
-	next->watch.leeway += dropped->watch.leeway;
+	next->leeway += dropped->leeway;
 	next->watch.raced += dropped->watch.raced;
 	next->watch.uncounted |= dropped->watch.uncounted;
 	next->watch.reset |= dropped->watch.reset;
@@ -84,7 +84,7 @@ static unsigned troubles(const struct checkpoint *checkpoint)
 	return (checkpoint->ring.overrun != before->ring.overrun) |
 	       (checkpoint->ring.dropped != before->ring.dropped) << 1 | (balance > 0) << 2 |
 	       (balance < 0) << 3 |
-	       (notes->leeway || notes->uncounted || notes->reset || notes->contested) << 4 |
+	       (checkpoint->leeway || notes->uncounted || notes->reset || notes->contested) << 4 |
 	       (checkpoint->clock != before->clock) << 5;
 }
 

@@ -109,6 +109,7 @@ static void fill_span(const struct papers *papers, struct span *span, struct cel
 			add_ring_growth(&growth, &checkpoint[-1].ring, &checkpoint->ring);
 		span->reset |= checkpoint->ring_swaps != checkpoint[-1].ring_swaps ||
 		               ring_restarted(&checkpoint[-1].ring, &checkpoint->ring);
+		span->leeway += checkpoint->leeway;
 		span->paused |= checkpoint->ring_off || checkpoint[-1].ring_off;
 	}
 	if (span->last == LAST(facts->checkpoints, struct checkpoint) && papers->evidence->finished) {
@@ -124,6 +125,9 @@ static void fill_span(const struct papers *papers, struct span *span, struct cel
 	}
 	/* The kernel also switches a ring off while it clears it. */
 	span->paused = !papers->watched && ((span->paused && !papers->cleared) || paused_near(papers, span));
+	span->doubtful = span->paused && !span->leeway &&
+	                 strcmp(papers->evidence->manifest.tracer, "function_graph") ==
+	                         0; /* returns are not counted */
 	span->account->reset |= span->reset;
 	move_cells(sheet, span);
 }

@@ -34,12 +34,12 @@ struct span {
 	int64_t destroyed;         /* committed to the ring, and not in the file */
 	int64_t ring_loss[CAUSES]; /* the most that each cause can explain */
 	int64_t early_loss; /* the part of that from just before the window, which may be of no event in it */
+	int64_t leeway;     /* a shortfall up to this proves no loss */
 	bool reset, paused;
 	int64_t loss_from, loss_to; /* whatever the ring lost lies between these */
 
 	/* Only under `watch`. */
-	int64_t raced;  /* firings that may be counted on the wrong side of a switch; or UNKNOWN */
-	int64_t leeway; /* a shortfall up to this proves no loss */
+	int64_t raced; /* firings that may be counted on the wrong side of a switch; or UNKNOWN */
 	int64_t overwritten, cleared; /* of the records that were written in it */
 	bool uncounted, contested, was_reset;
 	bool near_loss; /* the ring may have overwritten these records in place of their neighbours */

@@ -22,7 +22,14 @@ static struct finding *state_uncertainty(struct brief *brief, const struct event
 		EACH (struct span, span, account->spans)
 			blind += event->shared_program == UNKNOWN ? 0 : span->blind[event->shared_program];
 	}
-	if (hidden) {
+	if (event->by_tracer && sum->undecided) {
+		reason = "a depth, an option or the PID scope may have left some calls out";
+		advice = "Record without them, to get an exact count.";
+	} else if (event->by_tracer && sum->uncertain != UNKNOWN) {
+		reason = "a task was preempted, perhaps between its record and its count, at an edge of the "
+		         "window";
+		advice = "Record again, with a quiet moment at the start and the end.";
+	} else if (hidden) {
 		reason = about_field;
 		advice = "Filter on another field.";
 	} else if (sum->undecided || blind) {
@@ -32,6 +39,9 @@ static struct finding *state_uncertainty(struct brief *brief, const struct event
 	} else if (range.from != INT64_MIN || range.to != INT64_MAX) {
 		reason = "--from or --to cuts through a gap";
 		advice = "Move the cut out of the gap.";
+	} else if (g_strcmp0(brief->evidence->ended_by, "stopped") == 0) {
+		reason = "tracing was switched off just as it fired";
+		advice = "Judge what came before, with --to.";
 	} else if (crossings) {
 		reason = "preempted tasks moved over the CPU mask";
 		advice = "Pin the workload, or leave out -M.";
@@ -52,7 +62,7 @@ static void state_event(struct brief *brief, const struct event_facts *event, co
 {
 	struct finding *finding = NULL;
 
-	if (event->unwitnessed && brief->papers->watched)
+	if (event->unwitnessed && (brief->papers->watched || event->by_tracer))
 		finding = add_finding(brief->findings, "event-not-witnessed", SEVERITY_WARNING,
 		                      "%s has no independent count: %s.", event->name, event->unwitnessed);
 	else if (brief->papers->watched && sum->undecided &&

@@ -115,6 +115,7 @@ void state_findings(const struct papers *papers, struct report *report)
 		           AT(report->cpus, struct cpu_report, i));
 	state_cpus(&brief);
 	state_events(&brief);
+	state_tracer(&brief);
 	if (papers->watched)
 		state_watch(&brief);
 	if (report->verdict == VERDICT_UNQUALIFIED && !papers->clock_changed)

@@ -264,7 +264,8 @@ static void name_causes(const struct papers *papers, struct span *span, int64_t 
 	span->doubtful |= excused > 0;
 	for (int cause = 0; cause < CAUSES; cause++)
 		span->causes[cause] = take(&explained, span->ring_loss[cause]);
-	span->causes[span->paused ? CAUSE_PAUSED : CAUSE_UNEXPLAINED] += span->beyond_ring;
+	span->causes[span->paused ? CAUSE_PAUSED : CAUSE_UNEXPLAINED] += span->beyond_ring - span->unproven;
+	span->causes[CAUSE_UNEXPLAINED] += span->unproven;
 	for (int i = 0; i < SHARED_PROGRAMS; i++)
 		span->doubtful |= span->blind[i] > 0;
 	if (span->beyond_ring) {

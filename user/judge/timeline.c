@@ -66,6 +66,7 @@ static void draw_span(const struct papers *papers, struct pen *pen, const struct
 		struct interval *gap =
 			draw(pen, loss == INSIDE ? LABEL_LOSSY : LABEL_UNQUALIFIED, span->loss_to);
 
+		gap->records += loss == INSIDE && papers->pooled ? span->missing - span->unproven : 0;
 		EACH (struct cell, cell, span->cells)
 			if (loss == INSIDE && cell->missing && !papers->pooled)
 				*APPEND(gap->missing, struct event_count) =

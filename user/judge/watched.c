@@ -27,7 +27,6 @@ static void read_notes(struct span *span)
 {
 	for (const struct checkpoint *at = span->first + 1; at <= span->last; at++) {
 		span->raced += at->watch.raced;
-		span->leeway += at->watch.leeway;
 		span->uncounted |= at->watch.uncounted;
 		span->contested |= at->watch.contested && at->ring.read != at[-1].ring.read;
 		span->was_reset |= at->watch.reset;

@@ -62,13 +62,17 @@ static void put_event_formats(GByteArray *body, const GArray *events)
 	uint32_t systems = 0;
 
 	PUT(body, uint32_t, 0);
-	for (size_t first = 0, end; first < length(events); first = end, systems++) {
+	/* A tracer's records come last, and have their formats among ftrace's own. */
+	for (size_t first = 0, end;
+	     first < length(events) && !AT(events, struct event_facts, first)->by_tracer;
+	     first = end, systems++) {
 		const char *name = AT(events, struct event_facts, first)->name;
 		size_t size = strcspn(name, ":");
 		g_autofree char *system = g_strndup(name, size);
 
 		for (end = first + 1; end < length(events); end++)
-			if (strncmp(AT(events, struct event_facts, end)->name, name, size + 1) != 0)
+			if (AT(events, struct event_facts, end)->by_tracer ||
+			    strncmp(AT(events, struct event_facts, end)->name, name, size + 1) != 0)
 				break;
 		put_string(body, system);
 		PUT(body, uint32_t, end - first);
@@ -144,25 +148,24 @@ struct dat_header dat_header_new(const struct evidence *evidence, const struct t
 	return header;
 }
 
-void dat_header_place(struct dat_header *header, const struct evidence *evidence, const GArray *extents)
+static GByteArray *begin_buffer(const struct evidence *evidence)
 {
-	g_autoptr(GByteArray) buffer = g_byte_array_new();
-	g_autoptr(GByteArray) options = g_byte_array_new();
-	uint64_t data_size = 0;
+	GByteArray *buffer = g_byte_array_new();
 
 	PUT(buffer, uint64_t, 0);
 	put_string(buffer, "");
 	put_string(buffer, evidence->manifest.clock);
-	PUT(buffer, uint32_t, evidence->manifest.page_size);
-	PUT(buffer, uint32_t, length(extents));
-	EACH (struct cpu_extent, extent, extents) {
-		PUT(buffer, uint32_t, extent->cpu);
-		PUT(buffer, uint64_t, extent->offset);
-		PUT(buffer, uint64_t, extent->size);
-		data_size += extent->size;
-	}
+	return buffer;
+}
+
+/* Ends the options with the one for the records, and begins their section. */
+static void place_buffer(struct dat_header *header, enum dat_id id, const GByteArray *buffer, uint16_t flags,
+                         uint64_t data_size)
+{
+	g_autoptr(GByteArray) options = g_byte_array_new();
+
 	g_byte_array_append(options, header->options->data, header->options->len);
-	put_option(options, DAT_BUFFER, buffer->data, buffer->len);
+	put_option(options, id, buffer->data, buffer->len);
 
 	size_t section_pointer = options->len - buffer->len;
 
@@ -172,7 +175,31 @@ void dat_header_place(struct dat_header *header, const struct evidence *evidence
 	memcpy(options->data + section_pointer, &(uint64_t){ header->bytes->len + options->len },
 	       sizeof(uint64_t));
 	g_byte_array_append(header->bytes, options->data, options->len);
-	put_section_header(header->bytes, DAT_BUFFER, DAT_COMPRESSED, data_size);
+	put_section_header(header->bytes, id, flags, data_size);
+}
+
+void dat_header_place(struct dat_header *header, const struct evidence *evidence, const GArray *extents)
+{
+	g_autoptr(GByteArray) buffer = begin_buffer(evidence);
+	uint64_t data_size = 0;
+
+	PUT(buffer, uint32_t, evidence->manifest.page_size);
+	PUT(buffer, uint32_t, length(extents));
+	EACH (struct cpu_extent, extent, extents) {
+		PUT(buffer, uint32_t, extent->cpu);
+		PUT(buffer, uint64_t, extent->offset);
+		PUT(buffer, uint64_t, extent->size);
+		data_size += extent->size;
+	}
+	place_buffer(header, DAT_BUFFER, buffer, DAT_COMPRESSED, data_size);
+}
+
+void dat_header_add_text(struct dat_header *header, const struct evidence *evidence, const char *text)
+{
+	g_autoptr(GByteArray) buffer = begin_buffer(evidence);
+
+	place_buffer(header, DAT_BUFFER_TEXT, buffer, 0, strlen(text));
+	g_byte_array_append(header->bytes, (const uint8_t *)text, strlen(text));
 }
 
 void dat_header_clear(struct dat_header *header)

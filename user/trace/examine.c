@@ -8,6 +8,7 @@
 #include "evidence/store.h"
 #include "trace/assemble.h"
 #include "trace/clock.h"
+#include "trace/join.h"
 #include "trace/scan.h"
 #include "trace/survey.h"
 
@@ -111,6 +112,8 @@ bool examine_open_bundle(const struct bundle *bundle, const struct examine_reque
 		return false;
 	if (request->instance)
 		return fail(error, "%s is a bundle, which holds one instance; leave out -B", bundle->path);
+	if (evidence_is_watched(evidence))
+		return examine_watch(evidence, request, examination, error);
 	if (request->trace)
 		return fail(error, "%s has its own trace; --trace is for a bundle from `watch`",
 		            bundle->path);

@@ -141,8 +141,8 @@ static const char *find_mismatch(const struct join *join)
 	return evidence_clock_changed(join->evidence) ? NULL : compare_stamps(join);
 }
 
-struct trace_file *open_watched_trace(const struct evidence *evidence, const char *path,
-                                      progress_function *progress, GError **error)
+static struct trace_file *open_watched_trace(const struct evidence *evidence, const char *path,
+                                             progress_function *progress, GError **error)
 {
 	struct trace_options options = { .ring_times = true, .progress = progress };
 	struct trace_file *file = trace_open(path, &options, error);
@@ -167,15 +167,20 @@ struct trace_file *open_watched_trace(const struct evidence *evidence, const cha
 	return trace_open(path, &options, error);
 }
 
-bool examine_watch(const struct evidence *evidence, const char *trace_path, struct range range,
-                   struct report *report, GError **error)
+bool examine_watch(const struct evidence *evidence, const struct examine_request *request,
+                   struct examination *examination, GError **error)
 {
+	const char *trace_path = request->trace;
+	struct report *report = &examination->report;
+	struct range range = examination->range;
+
 	if (!trace_path) {
 		judge_watch(evidence, range, report);
 		return true;
 	}
 
-	auto_trace_file file = open_watched_trace(evidence, trace_path, NULL, error);
+	struct trace_file *file = examination->file =
+		open_watched_trace(evidence, trace_path, request->progress, error);
 	struct join join = { evidence, file };
 
 	if (!file)
