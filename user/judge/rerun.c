@@ -13,10 +13,12 @@ static void add_option(GString *command, const char *option, const char *value)
 	g_string_append_printf(command, " %s %s", option, quoted);
 }
 
-static char *command_for(const char *tracer, const char *const *events)
+static char *command_for(const char *tracer, const char *const *events, int64_t buffer_kb)
 {
 	GString *command = g_string_new("sudo tracewitness record");
 
+	if (buffer_kb != UNKNOWN)
+		g_string_append_printf(command, " -b %" PRId64, buffer_kb);
 	if (tracer)
 		add_option(command, "-p", tracer);
 	for (const char *const *event = events; *event; event++)
@@ -26,9 +28,9 @@ static char *command_for(const char *tracer, const char *const *events)
 	return g_string_free(g_string_append(command, " -- COMMAND"), false);
 }
 
-char *command_to_record_events(const char *const *events)
+char *command_to_record_events(const char *const *events, int64_t buffer_kb)
 {
-	return command_for(NULL, events);
+	return command_for(NULL, events, buffer_kb);
 }
 
 /* Its system; text does not tell that, so there it is a glob of the name's first word. */
@@ -64,7 +66,7 @@ char *command_to_record(const struct report *report)
 			g_ptr_array_add(names, g_steal_pointer(&name));
 	}
 	if (names->len > 2 * MOST_NAMED)
-		return command_for(tracer, (const char *[]){ "all", NULL });
+		return command_for(tracer, (const char *[]){ "all", NULL }, UNKNOWN);
 	g_ptr_array_add(names, NULL);
-	return command_for(tracer, (const char *const *)names->pdata);
+	return command_for(tracer, (const char *const *)names->pdata, UNKNOWN);
 }

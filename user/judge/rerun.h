@@ -6,5 +6,5 @@
 
 /* For the events that the report has records of. */
 char *command_to_record(const struct report *report);
-/* For these events, a NULL-terminated list. */
-char *command_to_record_events(const char *const *events);
+/* For these events, a NULL-terminated list, with this -b unless it is UNKNOWN. */
+char *command_to_record_events(const char *const *events, int64_t buffer_kb);

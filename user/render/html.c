@@ -6,11 +6,15 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "render/terminal.h"
 
 #define LONGEST_CELL 160
 #define LONGEST_TEXT 1200
-#define MOST_FINDINGS 60
-#define MOST_FINDINGS_ALIKE 8
+#define FEWEST_ROWS 20
+#define MOST_FINDINGS_ALIKE 100
+/* Past the first, texts get shorter; past the second, tables do. */
+#define CROWDED (900 * KB)
+#define FULL (1500 * KB)
 
 #define EMBED(name, path)                                                                       \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
@@ -54,9 +58,9 @@ GString *html_part(struct html_page *page)
 		return page->body;
 	g_clear_pointer(&page->flush, g_array_unref);
 	g_string_append(page->body, "</tbody></table></div>\n");
-	if (page->rows > MOST_TABLE_ROWS)
+	if (page->rows_left_out)
 		html_paragraph(page, "%s more rows are left out; --json has them all.",
-		               grouped(page->rows - MOST_TABLE_ROWS).text);
+		               grouped(page->rows_left_out).text);
 	return page->body;
 }
 
@@ -100,7 +104,7 @@ void html_table(struct html_page *page, const char *const *titles)
 	GString *markup =
 		g_string_append(html_part(page), "<div class=\"table\" tabindex=\"0\"><table><thead><tr>");
 
-	page->rows = 0;
+	page->rows = page->rows_left_out = 0;
 	for (const char *const *title = titles; *title; title++) {
 		bool right = *APPEND(page->flush, bool) = **title == '>';
 
@@ -111,45 +115,64 @@ void html_table(struct html_page *page, const char *const *titles)
 
 void html_row(struct html_page *page, const char *const *cells)
 {
-	if (page->rows++ >= MOST_TABLE_ROWS)
+	if (page->rows == MOST_TABLE_ROWS || (page->body->len > FULL && page->rows >= FEWEST_ROWS)) {
+		page->rows_left_out++;
 		return;
+	}
+	page->rows++;
 	g_string_append(page->body, "<tr>");
 	for (size_t i = 0; i < length(page->flush) && cells[i]; i++) {
 		g_string_append(page->body, *AT(page->flush, bool, i) ? "<td class=\"n\">" : "<td>");
-		put_escaped(page->body, cells[i], page->body->len < 256 * KB ? LONGEST_TEXT : LONGEST_CELL);
+		put_escaped(page->body, cells[i], page->body->len < CROWDED ? LONGEST_TEXT : LONGEST_CELL);
 		g_string_append(page->body, "</td>");
 	}
 	g_string_append(page->body, "</tr>\n");
 }
 
+static void put_finding(GString *markup, const struct finding *finding, const struct finding *previous)
+{
+	put_element(markup, "<p>", finding->message, "</p>");
+	if (*finding->advice && (!previous || strcmp(finding->advice, previous->advice) != 0))
+		put_element(markup, "<p class=\"advice\"><b>Next:</b> ", finding->advice, "</p>");
+}
+
+/* The first of its kind, with the others folded away. */
+static void put_findings_like(struct html_page *page, const GArray *findings, const struct finding *first)
+{
+	const struct finding *previous = first;
+	int64_t others = -1, shown = 0;
+
+	g_string_append_printf(page->body, "<li class=\"%s\"><b>%s</b> ", severity_name(first->severity),
+	                       severity_name(first->severity));
+	put_element(page->body, "<code>", first->code, "</code>");
+	put_finding(page->body, first, NULL);
+	EACH (struct finding, finding, findings)
+		others += findings_alike(finding, first);
+	if (others)
+		g_string_append_printf(page->body, "<details><summary>%s more like this</summary>",
+		                       grouped(others).text);
+	EACH (struct finding, finding, findings)
+		if (finding != first && findings_alike(finding, first) && shown < MOST_FINDINGS_ALIKE &&
+		    page->body->len < CROWDED) {
+			put_finding(page->body, finding, previous);
+			previous = finding;
+			shown++;
+		}
+	g_string_append_printf(page->body, "%s%s</li>\n", shown < others ? "<p>--json has the rest.</p>" : "",
+	                       others ? "</details>" : "");
+}
+
 void html_findings(struct html_page *page, const GArray *findings)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-	size_t shown = 0;
+	g_autoptr(GPtrArray) firsts = first_of_each_kind(findings);
 
-	if (!length(findings))
+	if (!firsts->len)
 		return;
 	html_heading(page, "Findings");
 	g_string_append(page->body, "<ul class=\"findings\">\n");
-	EACH (struct finding, finding, findings) {
-		size_t alike = GPOINTER_TO_SIZE(g_hash_table_lookup(seen, finding->code));
-
-		if (shown == MOST_FINDINGS || alike == MOST_FINDINGS_ALIKE)
-			continue;
-		shown++;
-		g_hash_table_insert(seen, (void *)finding->code, GSIZE_TO_POINTER(alike + 1));
-		g_string_append_printf(page->body, "<li class=\"%s\"><b>%s</b> ",
-		                       severity_name(finding->severity), severity_name(finding->severity));
-		put_element(page->body, "<code>", finding->code, "</code>");
-		put_element(page->body, "<p>", finding->message, "</p>");
-		if (*finding->advice)
-			put_element(page->body, "<p class=\"advice\"><b>Next:</b> ", finding->advice, "</p>");
-		g_string_append(page->body, "</li>\n");
-	}
+	for (size_t i = 0; i < firsts->len; i++)
+		put_findings_like(page, findings, firsts->pdata[i]);
 	g_string_append(page->body, "</ul>\n");
-	if (shown < findings->len)
-		html_paragraph(page, "%s more like these are left out; --json has them all.",
-		               grouped((int64_t)(findings->len - shown)).text);
 }
 
 /* The policy lets the browser fetch nothing, and run no script but this one. */

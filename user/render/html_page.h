@@ -8,7 +8,7 @@ struct html_page {
 	char *title;
 	bool scripted; /* it has a timeline */
 	GArray *flush; /* bool, for each column of the open table */
-	int64_t rows;
+	int64_t rows, rows_left_out;
 };
 
 /* Ends the open table, and gives the markup to add to. */

@@ -71,25 +71,32 @@ static void render_finding(struct terminal terminal, const struct finding *findi
 	}
 }
 
-static gboolean alike(const void *left, const void *right)
+gboolean findings_alike(const void *left, const void *right)
 {
 	const struct finding *a = left, *b = right;
 
 	return a->severity == b->severity && strcmp(a->code, b->code) == 0;
 }
 
+GPtrArray *first_of_each_kind(const GArray *findings)
+{
+	GPtrArray *firsts = g_ptr_array_new();
+
+	EACH (struct finding, finding, findings)
+		if (!g_ptr_array_find_with_equal_func(firsts, finding, findings_alike, NULL))
+			g_ptr_array_add(firsts, finding);
+	return firsts;
+}
+
 void render_findings(struct terminal terminal, const GArray *findings)
 {
-	g_autoptr(GPtrArray) shown = g_ptr_array_new();
+	g_autoptr(GPtrArray) firsts = first_of_each_kind(findings);
 
-	EACH (struct finding, finding, findings) {
+	for (size_t i = 0; i < firsts->len; i++) {
 		int64_t others = -1;
 
-		if (g_ptr_array_find_with_equal_func(shown, finding, alike, NULL))
-			continue;
 		EACH (struct finding, other, findings)
-			others += alike(finding, other);
-		g_ptr_array_add(shown, finding);
-		render_finding(terminal, finding, others);
+			others += findings_alike(firsts->pdata[i], other);
+		render_finding(terminal, firsts->pdata[i], others);
 	}
 }

@@ -172,3 +172,15 @@ void examination_clear(struct examination *examination)
 	evidence_clear(&examination->evidence);
 	trace_close_at(&examination->file);
 }
+
+bool asked_range(const struct report *report, const struct examine_request *request, struct range *range,
+                 GError **error)
+{
+	const char *clock = report->evidence->manifest.clock;
+	struct range fitted;
+
+	if (!parse_range(clock, request, range, error))
+		return false;
+	fitted = *range;
+	return fit_range(clock, (struct range){ report->start, report->end }, &fitted, error);
+}

@@ -57,12 +57,18 @@ static void free_event(void *pointer)
 	g_free(event);
 }
 
+bool event_name_is(const char *one, const char *other)
+{
+	const char *colon = strchr(one, ':'), *other_colon = strchr(other, ':');
+
+	return colon && other_colon
+	               ? strcmp(one, other) == 0
+	               : strcmp(colon ? colon + 1 : one, other_colon ? other_colon + 1 : other) == 0;
+}
+
 bool trace_event_is(const struct trace_event *event, const char *name)
 {
-	const char *colon = strchr(name, ':');
-
-	return colon && event->bare != event->name ? strcmp(name, event->name) == 0
-	                                           : strcmp(colon ? colon + 1 : name, event->bare) == 0;
+	return event_name_is(event->name, name);
 }
 
 int find_or_add_instance(struct trace_file *file, struct slice name)

@@ -141,6 +141,8 @@ static inline bool is_mark(const struct trace_record *record)
 
 /* Whether `name`, with or without its system, is this event's. */
 bool trace_event_is(const struct trace_event *event, const char *name);
+/* The same for two names, of which either may lack its system. */
+bool event_name_is(const char *one, const char *other);
 
 /*
  * Look a field up once for each event, by its name in the format file; common_pid and common_cpu work too.
