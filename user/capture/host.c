@@ -153,6 +153,16 @@ int64_t monotonic_ns(void)
 	return read_clock(CLOCK_MONOTONIC);
 }
 
+int64_t process_cpu_ns(void)
+{
+	return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+int64_t thread_cpu_ns(void)
+{
+	return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 /* As the kernel's log has it, so without the offset of a time namespace. */
 int64_t host_boot_ns(void)
 {

@@ -27,4 +27,6 @@ bool host_has_tracing_capabilities(void);
 char **host_kernel_config(void);
 int64_t host_memory_bytes(void);
 int64_t monotonic_ns(void);
+int64_t process_cpu_ns(void);
+int64_t thread_cpu_ns(void);
 int64_t host_boot_ns(void);

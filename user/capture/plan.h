@@ -17,6 +17,7 @@ struct selector {
 struct plan {
 	GArray *selectors;
 	const char *instance, *output, *mode, *clock, *user;
+	const char *qualification;      /* the file, or NULL */
 	int64_t buffer_kb, duration_ns; /* 0 for the default */
 	struct cpu_set *cpu_mask;       /* or NULL */
 	GPtrArray *options;

@@ -13,6 +13,7 @@
 #include "capture/filtering.h"
 #include "capture/host.h"
 #include "capture/instance.h"
+#include "capture/reference.h"
 #include "capture/seal.h"
 #include "capture/setup.h"
 #include "capture/signals.h"
@@ -88,18 +89,6 @@ static bool prepare_instance(struct recording *recording, GError **error)
 	       install_filters(instance, evidence->manifest.events, error);
 }
 
-/* Saving a record of every function would make more records than it saves. */
-static bool hide_recorder(struct recording *recording, GError **error)
-{
-	const struct plan *plan = recording->plan;
-	g_autoptr(GString) list = g_string_new("");
-
-	EACH (int64_t, pid, recording->evidence.recorder_pids)
-		g_string_append_printf(list, "%" PRId64 " ", *pid);
-	return !traces_functions(plan->tracer) || plan->functions || plan->graph_functions ||
-	       tracefs_write(recording->instance.tracefs, "set_ftrace_notrace_pid", list->str, error);
-}
-
 static bool prepare(struct recording *recording, GError **error)
 {
 	struct tracefs_instance *instance = recording->instance.tracefs;
@@ -112,7 +101,7 @@ static bool prepare(struct recording *recording, GError **error)
 	evidence->manifest.dialect = probe_dialect(evidence->manifest.events, preemption.in_syscalls);
 	recording->witness = witness_start(instance, preemption, evidence, error);
 	if (!recording->witness || !enable_events(instance, evidence->manifest.events, error) ||
-	    !start_collectors(recording, error) || !hide_recorder(recording, error))
+	    !start_collectors(recording, error) || !hide_recorder(instance, recording->plan, evidence, error))
 		return false;
 	recording->dead_mans_switch[1] = tracefs_open(instance, "free_buffer", O_WRONLY);
 	return tracefs_write(instance, "tracing_on", "1", error);
@@ -322,7 +311,11 @@ static bool capture(struct recording *recording, GError **error)
 		return capture_worst_case(recording, error);
 	if (!prepare(recording, error) || !open_window(recording, error))
 		return give_up(recording);
+
+	int64_t cpu_before = process_cpu_ns();
+
 	recording->evidence.ended_by = g_strdup(wait_for_end(recording));
+	recording->evidence.tariff.recorder_cpu_ns = process_cpu_ns() - cpu_before;
 
 	bool closed = close_window(recording, error);
 	g_autofree char *task_names = witness_task_names(recording->witness);
@@ -332,6 +325,7 @@ static bool capture(struct recording *recording, GError **error)
 	if (strcmp(recording->evidence.ended_by, "stopped") == 0)
 		workload_await(&recording->workload);
 	stop_collectors(recording);
+	measure_tariff(recording->instance.tracefs, &recording->evidence);
 
 	GThread *restorer = g_thread_new("tw-restore", restore_kernel, recording);
 	bool sealed = closed && seal_bundle(recording->bundle, &recording->evidence, task_names, error);
@@ -352,6 +346,8 @@ bool record(const struct plan *plan, const struct record_observer *observer, str
 	            check_workload(plan, error) &&
 	            (!plan->selectors ||
 	             select_events(plan->selectors, &recording.evidence.manifest.events, error)) &&
+	            (!plan->qualification ||
+	             qualification_load(plan->qualification, &recording.evidence.qualification, error)) &&
 	            check_filters(recording.evidence.manifest.events, error);
 
 	if (done) {

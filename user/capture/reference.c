@@ -1,14 +1,17 @@
 #include "capture/reference.h"
 
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "capture/bpf.h"
 #include "capture/host.h"
 
 #define CALLS 100
 #define REPEATS 5
 #define ROUNDS 9 /* the fewest whose 95% interval leaves out the highest and the lowest */
+#define TARIFF_PHASE_NS (2 * NS_PER_MS)
 #define INSTANCES 3
 #define RING_KB 256
 
@@ -18,13 +21,19 @@
  */
 #define PLAIN_EVENT "syscalls:sys_enter_getgid"
 #define VARIED_EVENT "syscalls:sys_enter_getegid"
+/* An ordinary tracepoint, which a thread fires by giving itself the name that it has. */
+#define TARIFF_EVENT "task:task_rename"
 
-static int64_t time_calls(long number)
+static int64_t time_calls(long number, long option)
 {
+	char name[16] = "";
+
+	prctl(PR_GET_NAME, name);
+
 	int64_t began = monotonic_ns();
 
 	for (int call = 0; call < CALLS; call++)
-		syscall(number);
+		syscall(number, option, name); /* only prctl takes arguments */
 	return monotonic_ns() - began;
 }
 
@@ -34,7 +43,7 @@ static double median_ns(long number, long less)
 	g_autoptr(GArray) times = NULL;
 
 	for (int repeat = 0; repeat < REPEATS; repeat++)
-		*APPEND(times, int64_t) = time_calls(number) - (less ? time_calls(less) : 0);
+		*APPEND(times, int64_t) = time_calls(number, 0) - (less ? time_calls(less, 0) : 0);
 	sort_counts(times);
 	return (double)percentile(times, 0.5) / CALLS;
 }
@@ -56,11 +65,11 @@ static struct estimate price(struct rig *varied, const char *file, const char *t
 	               : NO_ESTIMATE;
 }
 
-static bool enable(struct rig *rig, const char *event, bool on)
+static bool enable(struct tracefs_instance *instance, const char *event, bool on)
 {
 	g_autofree char *file = event_file(event, "enable");
 
-	return tracefs_write(rig->instance.tracefs, file, on ? "1" : "0", NULL);
+	return tracefs_write(instance, file, on ? "1" : "0", NULL);
 }
 
 /*
@@ -75,12 +84,12 @@ static struct estimate price_slow_path(struct rig *rigs)
 		double under[INSTANCES + 1];
 
 		for (int probes = 0; probes <= INSTANCES; probes++) {
-			if (probes && !enable(&rigs[probes - 1], PLAIN_EVENT, true))
+			if (probes && !enable(rigs[probes - 1].instance.tracefs, PLAIN_EVENT, true))
 				return NO_ESTIMATE;
 			under[probes] = median_ns(SYS_getegid, 0);
 		}
 		for (int i = INSTANCES; i-- > 0;)
-			enable(&rigs[i], PLAIN_EVENT, false);
+			enable(rigs[i].instance.tracefs, PLAIN_EVENT, false);
 		*APPEND(rounds, double) = MAX(under[1] - under[0] - (under[3] - under[2]), 0);
 	}
 	return estimate_median(rounds);
@@ -104,7 +113,8 @@ static void price_choices(struct rig *plain, struct rig *varied, struct referenc
 {
 	g_autofree char *filter = event_file(VARIED_EVENT, "filter");
 
-	if (!enable(plain, PLAIN_EVENT, true) || !enable(varied, VARIED_EVENT, true))
+	if (!enable(plain->instance.tracefs, PLAIN_EVENT, true) ||
+	    !enable(varied->instance.tracefs, VARIED_EVENT, true))
 		return;
 	difference(); /* warms the caches */
 
@@ -139,4 +149,65 @@ bool measure_reference(struct lab *lab, struct measurement *measurement, GError 
 	for (int i = INSTANCES; i-- > 0;)
 		rig_stop(&rigs[i]);
 	return ready;
+}
+
+/*
+ * A rename, beyond a call that fires the same system call events. These loops cannot alternate with each
+ * other, so it takes the best of many: whatever disturbs one only adds time.
+ */
+static int64_t rename_ns(void)
+{
+	int64_t setting = INT64_MAX, getting = INT64_MAX;
+
+	for (int64_t until = monotonic_ns() + TARIFF_PHASE_NS, loops = 0;
+	     loops < REPEATS || monotonic_ns() < until; loops++) {
+		int64_t set = time_calls(SYS_prctl, PR_SET_NAME), get = time_calls(SYS_prctl, PR_GET_NAME);
+
+		setting = MIN(setting, set);
+		getting = MIN(getting, get);
+	}
+	return (setting - getting) / CALLS;
+}
+
+/* Whatever would keep this thread's renames out of the ring. */
+static bool widen_scope(struct tracefs_instance *instance, const struct manifest *manifest)
+{
+	g_autofree char *filter = event_file(TARIFF_EVENT, "filter");
+	g_autofree struct cpu_set *online = host_cpus("online");
+	g_autofree char *mask = format_cpu_mask(online, libbpf_num_possible_cpus());
+
+	return (!manifest->pids || tracefs_instance_file_clear(instance, "set_event_pid") == 0) &&
+	       tracefs_write(instance, "tracing_cpumask", mask, NULL) &&
+	       tracefs_write(instance, filter, "0", NULL) &&
+	       tracefs_write(instance, "trace_options", "overwrite", NULL);
+}
+
+void measure_tariff(struct tracefs_instance *instance, struct evidence *evidence)
+{
+	static const struct bpf_insn nothing[] = { { BPF_ALU64 | BPF_MOV | BPF_K }, { BPF_JMP | BPF_EXIT } };
+	auto_fd program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "nothing", "GPL", nothing,
+	                                G_N_ELEMENTS(nothing), NULL);
+
+	if (program < 0 || !*evidence->manifest.instance || strcmp(evidence->manifest.tracer, "nop") != 0 ||
+	    !widen_scope(instance, &evidence->manifest) || !enable(instance, TARIFF_EVENT, false))
+		return;
+
+	int64_t bare = rename_ns();
+	auto_fd link = bpf_raw_tracepoint_open(strchr(TARIFF_EVENT, ':') + 1, program);
+	int64_t counted = rename_ns();
+
+	if (link < 0 || !enable(instance, TARIFF_EVENT, true))
+		return;
+
+	int64_t refused = rename_ns();
+
+	tracefs_write(instance, "tracing_on", "1", NULL);
+
+	int64_t recorded = rename_ns();
+
+	tracefs_write(instance, "tracing_on", "0", NULL);
+	enable(instance, TARIFF_EVENT, false);
+	evidence->tariff.count_ns = positive(counted - bare);
+	evidence->tariff.refusal_ns = positive(refused - counted);
+	evidence->tariff.record_ns = positive(recorded - counted);
 }

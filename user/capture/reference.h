@@ -6,3 +6,9 @@
 
 /* Fills in measurement->reference. What this kernel cannot do stays without an estimate. */
 bool measure_reference(struct lab *lab, struct measurement *measurement, GError **error);
+
+/*
+ * For `record`, in about 10 ms, once the capture is over and its rings are read: it changes the instance. The
+ * top level and tracers get no tariff. Before the capture, its probes would cost a grace period.
+ */
+void measure_tariff(struct tracefs_instance *instance, struct evidence *evidence);

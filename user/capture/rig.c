@@ -88,7 +88,7 @@ bool rig_create(struct rig *rig, struct lab *lab, const struct plan *plan, GErro
 
 	if (plan->command && !workload_fork(&rig->workload, plan, instance, &lab->old_signals, error))
 		return false;
-	manifest->pids = plan->pids ? g_array_copy(plan->pids) : NULL;
+	begin_evidence(&rig->evidence, plan);
 	if (plan->follow_command && plan->command)
 		*APPEND(manifest->pids, int64_t) = rig->workload.pid;
 	rig->standing = note_standing();
@@ -193,11 +193,7 @@ static int64_t cpu_ns(int who)
 
 static int64_t other_threads_ns(void)
 {
-	struct timespec own, all;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own);
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &all);
-	return (all.tv_sec - own.tv_sec) * NS_PER_S + all.tv_nsec - own.tv_nsec;
+	return process_cpu_ns() - thread_cpu_ns();
 }
 
 bool rig_run(struct rig *rig, run_tick *tick, void *context, struct run_facts *facts, GError **error)

@@ -172,6 +172,17 @@ void add_tracer_events(struct tracefs_instance *instance, const struct plan *pla
 			g_strdup("the tracer writes its samples past any tracepoint");
 }
 
+bool hide_recorder(struct tracefs_instance *instance, const struct plan *plan,
+                   const struct evidence *evidence, GError **error)
+{
+	g_autoptr(GString) list = g_string_new("");
+
+	EACH (int64_t, pid, evidence->recorder_pids)
+		g_string_append_printf(list, "%" PRId64 " ", *pid);
+	return !traces_functions(plan->tracer) || plan->functions || plan->graph_functions ||
+	       tracefs_write(instance, "set_ftrace_notrace_pid", list->str, error);
+}
+
 int64_t read_max_latency(struct tracefs_instance *instance, const char *tracer)
 {
 	long long microseconds;

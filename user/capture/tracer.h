@@ -17,5 +17,8 @@ bool tracer_needs_top_level(const struct plan *plan, struct tracefs_instance *in
 bool start_tracer(struct tracefs_instance *instance, const struct plan *plan, GError **error);
 /* Adds the tracer's own records to the manifest's events. */
 void add_tracer_events(struct tracefs_instance *instance, const struct plan *plan, struct manifest *manifest);
+/* Saving a record of every function would make more records than it saves. */
+bool hide_recorder(struct tracefs_instance *instance, const struct plan *plan,
+                   const struct evidence *evidence, GError **error);
 /* 0 if the tracer keeps no maximum. */
 int64_t read_max_latency(struct tracefs_instance *instance, const char *tracer);

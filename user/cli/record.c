@@ -16,12 +16,15 @@ struct request {
 };
 
 enum {
-	OPTION_UNTIL_STOPPED = OPTION_AFTER_CAPTURE
+	OPTION_UNTIL_STOPPED = OPTION_AFTER_CAPTURE,
+	OPTION_QUALIFICATION
 };
 
 static const struct argp_option options[] = {
 	{ "until-stopped", OPTION_UNTIL_STOPPED, NULL, 0,
 	  "End the window when something else switches tracing off" },
+	{ "qualification", OPTION_QUALIFICATION, "FILE", 0,
+	  "Store what `qualify --json` printed, and say whether the capture stayed within it" },
 	{ 0 },
 };
 
@@ -36,6 +39,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		return 0;
 	case OPTION_UNTIL_STOPPED:
 		request->capture->plan.until_stopped = true;
+		return 0;
+	case OPTION_QUALIFICATION:
+		request->capture->plan.qualification = argument;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -93,6 +93,11 @@ static const struct shape edge_shape = SHAPE(T,
 static const struct shape layout_shape = SHAPE(T,
 	FIELD(T, header_page, TEXT), FIELD(T, header_event, TEXT), FIELD(T, ftrace_formats, TEXTS));
 #undef T
+#define T struct tariff
+static const struct shape tariff_shape = SHAPE(T,
+	FIELD(T, count_ns, COUNT), FIELD(T, refusal_ns, COUNT), FIELD(T, record_ns, COUNT),
+	FIELD(T, recorder_cpu_ns, COUNT));
+#undef T
 #define T struct evidence
 const struct shape evidence_shape = SHAPE(T,
 	FIELD(T, format, COUNT), FIELD(T, capture_id, COUNT), FIELD(T, finished, BOOL),
@@ -101,7 +106,8 @@ const struct shape evidence_shape = SHAPE(T,
 	FIELD(T, recorder_pids, COUNTS), FIELD(T, uncovered_firings, COUNT),
 	NESTED(T, start_edge, OBJECT, edge_shape), NESTED(T, end_edge, OBJECT, edge_shape),
 	NESTED(T, layout, OBJECT, layout_shape), FIELD(T, trace_digest, MAYBE_TEXT),
-	FIELD(T, checkpoints_digest, MAYBE_TEXT));
+	FIELD(T, checkpoints_digest, MAYBE_TEXT), OPTIONAL(T, tariff, OBJECT, &tariff_shape),
+	OPTIONAL(T, qualification, OBJECT, &qualification_shape));
 #undef T
 /* clang-format on */
 

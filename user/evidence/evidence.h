@@ -1,7 +1,8 @@
 /* The facts of one capture. No verdict is ever stored. docs/bundle.md describes each field. */
 #pragma once
 
-#include "base/fields.h"
+#include "evidence/qualification.h"
+#include "evidence/tariff.h"
 
 #define EVIDENCE_FORMAT 1
 #define MOST_EVENT_ID 65535
@@ -167,6 +168,8 @@ struct evidence {
 	struct edge start_edge, end_edge;
 	struct trace_layout layout;
 	char *trace_digest, *checkpoints_digest;
+	struct tariff tariff;
+	struct qualification qualification;
 
 	/* Found on opening the bundle, not stored. */
 	char *damage;

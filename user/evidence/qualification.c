@@ -8,7 +8,8 @@
 const struct shape qualification_shape =
 	SHAPE(T, FIELD(T, kernel, TEXT), FIELD(T, clock, TEXT), FIELD(T, mode, TEXT),
               FIELD(T, generator_cpus, COUNTS), FIELD(T, buffer_kb, COUNT), FIELD(T, record_bytes, COUNT),
-              FIELD(T, ring_records, COUNT), FIELD(T, lossless_rate_per_s, MAYBE_COUNT));
+              FIELD(T, ring_records, COUNT), FIELD(T, step_ns, COUNT), FIELD(T, burst_ns, COUNT),
+              FIELD(T, lossless_rate_per_s, MAYBE_COUNT));
 #undef T
 
 static size_t read_within_limit(void *buffer, size_t size, void *file)

@@ -121,5 +121,6 @@ void state_findings(const struct papers *papers, struct report *report)
 	if (report->verdict == VERDICT_UNQUALIFIED && !papers->clock_changed)
 		state_remaining_doubt(&brief);
 	state_setup(&brief);
+	assess_strain(papers->census, report);
 	sort_findings(report->findings);
 }

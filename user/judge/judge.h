@@ -3,6 +3,7 @@
 
 #include "judge/census.h"
 #include "judge/finding.h"
+#include "judge/strain.h"
 
 enum verdict {
 	VERDICT_COMPLETE,
@@ -67,6 +68,7 @@ struct report {
 	GArray *ledger; /* struct row, by event, then CPU */
 	GArray *cpus;   /* struct cpu_report */
 	GArray *findings;
+	struct strain strain;
 };
 
 /* The window that the evidence covers on every CPU. */

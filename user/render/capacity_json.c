@@ -65,10 +65,11 @@ static json_t *workload_json(const struct capacity *capacity)
 void render_capacity_json(FILE *out, const struct capacity *capacity)
 {
 	const struct ladder *ladder = capacity->ladder;
-	const struct qualification qualification = { ladder->kernel,         ladder->clock,
-		                                     ladder->mode,           ladder->cpus,
-		                                     ladder->buffer_kb,      ladder->record_bytes,
-		                                     capacity->ring_records, capacity->lossless_rate };
+	const struct qualification qualification = {
+		ladder->kernel,           ladder->clock,          ladder->mode,           ladder->cpus,
+		ladder->buffer_kb,        ladder->record_bytes,   capacity->ring_records, ladder->step_ns,
+		ladder->step_ns / BURSTS, capacity->lossless_rate
+	};
 	json_t *document = to_json(&qualification_shape, &qualification), *steps = json_array(),
 	       *events = json_array();
 
@@ -78,7 +79,7 @@ void render_capacity_json(FILE *out, const struct capacity *capacity)
 		json_array_append_new(events, text_json(*event));
 	json_object_update_new(
 		document,
-		json_pack("{so sb so so sb so so so so so so so so so}", "steady_lossless_rate_per_s",
+		json_pack("{so sb so so sb so so so so so so so so}", "steady_lossless_rate_per_s",
 	                  count_json(capacity->steady_lossless_rate), "generator_limited",
 	                  capacity->generator_limited, "history_ns",
 	                  ns_json(history_ns(capacity, capacity->lossless_rate)), "advised_buffer_kb",
@@ -86,8 +87,7 @@ void render_capacity_json(FILE *out, const struct capacity *capacity)
 	                  "advised_for", text_json(capacity->advice_basis), "budget_kb",
 	                  count_json(ladder->budget_kb), "generator_rate_per_s",
 	                  count_json(ladder->flat_out_rate), "drain_bytes_per_s",
-	                  count_json(ladder->drain_bytes_per_s), "step_ns", count_json(ladder->step_ns),
-	                  "command", command_json(&ladder->command), "workload", workload_json(capacity),
-	                  "steps", steps, "events", events));
+	                  count_json(ladder->drain_bytes_per_s), "command", command_json(&ladder->command),
+	                  "workload", workload_json(capacity), "steps", steps, "events", events));
 	render_document_json(out, document, capacity->findings);
 }

@@ -1,5 +1,6 @@
 #include "render/html_report.h"
 
+#include "render/strain.h"
 #include "render/summary.h"
 #include "trace/clock.h"
 
@@ -72,6 +73,7 @@ static void put_budget(struct html_page *page, const struct report *report, stru
 
 	html_heading(page, "Evidence budget");
 	put_sentence(page, own_share_sentence(report));
+	put_sentence(page, describe_cost(report));
 	HTML_TABLE(page, ">CPU", ">Ring", ">Retained", ">Missing", "Why", ">Whole from",
 	           ">Whole for the last", ">Enough ring");
 	for (size_t i = 0; i < cpus->len; i++) {

@@ -1,5 +1,7 @@
 #include "render/json.h"
 
+#include "render/strain.h"
+
 #include "trace/clock.h"
 #include "trace/reader.h"
 
@@ -133,6 +135,8 @@ void render_report_json(FILE *out, const struct report *report, const char *path
 	put(out, ",\n \"window\": ",
 	    json_pack("{so so so}", "start_ns", count_json(report->start), "end_ns", count_json(report->end),
 	              "whole_from_ns", count_json(report->whole_from)));
+	put(out, ",\n \"cost\": ", cost_json(report));
+	put(out, ",\n \"qualification\": ", qualification_json(report));
 	put_list(out, "findings", report, report->findings, finding_json);
 	put_list(out, "cpus", report, report->cpus, cpu_json);
 	put_list(out, "ledger", report, report->ledger, row_json);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "render/summary.h"
+#include "render/strain.h"
 #include "trace/clock.h"
 #include "trace/reader.h"
 
@@ -192,6 +193,7 @@ void render_report_text(struct terminal terminal, const struct report *report, c
 	render_gaps(&page);
 	render_sentence(&page, window_sentence(report));
 	render_sentence(&page, own_share_sentence(report));
+	render_cost(terminal, report);
 	render_findings(terminal, report->findings);
 	render_source(&page, path);
 }
