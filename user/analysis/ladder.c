@@ -7,8 +7,6 @@
 #define USUAL_FIRST_RATE 10000
 #define FINER_FROM_RATE 500000
 #define RESOLUTION 1.2
-/* A generator that takes this much longer than the step has reached its limit. */
-#define LATE 1.2
 
 void ladder_clear(struct ladder *ladder)
 {
@@ -82,9 +80,9 @@ int64_t step_rate(const struct ladder *ladder, const struct step *step)
 		double slowest = (double)step->wanted_rate;
 
 		EACH (struct cpu_trial, trial, step->trials[flow])
-			if ((double)trial->elapsed_ns > LATE * (double)ladder->step_ns)
+			if (trial->busy_ns > ladder->step_ns)
 				slowest = MIN(slowest, (double)trial->identities.produced * NS_PER_S /
-				                               (double)trial->elapsed_ns);
+				                               (double)trial->busy_ns);
 		best = MAX(best, slowest);
 	}
 	return llround(best);

@@ -20,7 +20,8 @@ struct identities {
 };
 
 struct cpu_trial {
-	int64_t cpu, elapsed_ns;
+	int64_t cpu;
+	int64_t busy_ns; /* spent writing, so without the waits; a late wake-up only makes a larger burst */
 	struct identities identities;
 	int64_t other_records; /* of the named events */
 };

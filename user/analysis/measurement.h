@@ -15,6 +15,7 @@ struct cost_samples {
 
 struct measured_event {
 	char *name, *filter;
+	bool is_tracer; /* it stands for all the records of -p, and has no samples */
 	char *unpriced; /* why it has no bracket */
 	GArray *fired;  /* int64_t, in the order of measurement.cpus; NULL if it could not be counted */
 	struct event_traffic kept;
@@ -33,6 +34,7 @@ struct reference {
 	/* What the first probe on a system call costs beyond a further one. It is measured only if one is
 	 * recorded. */
 	struct estimate slow_path;
+	struct estimate tracer_record; /* with -p; all of it, not what it adds */
 };
 
 enum request_rank {

@@ -106,7 +106,8 @@ static struct priced_event price_event(const struct prices *prices, const struct
 		.samples = count_samples(samples),
 		.bytes = mean_size(event->kept.own) +
 		         (event->kept.stack_traces.records ? mean_size(event->kept.stack_traces) : 0),
-		.cost = firing_cost(measurement, samples),
+		.cost = event->is_tracer ? measurement->reference.tracer_record
+		                         : firing_cost(measurement, samples),
 		.accepted = accepted_cost(measurement, samples),
 		.rejected = cost_of(measurement, samples, COST_REJECTED),
 		.stack_trace = add_weighted(series_mean(&samples->series[COST_STACKED]), -1,
@@ -298,6 +299,17 @@ static void state_events(struct prices *prices)
 			                 prices->measurement->runs_wanted
 			                         ? ""
 			                         : "Give it alone, with --runs and a COMMAND.");
+		else if (event->measured->is_tracer)
+			finding = advise(add_finding(&prices->findings, "priced-by-reference", SEVERITY_NOTE,
+			                             "No bracket fits around a tracer, so the cost of %s is "
+			                             "that of one function in a "
+			                             "loop. It leaves out the witness, and calls that are "
+			                             "hooked and not recorded.",
+			                             name),
+			                 "%s",
+			                 prices->measurement->runs_wanted
+			                         ? ""
+			                         : "Give --runs to measure the whole slowdown.");
 		else if (event->samples < FEW_SAMPLES)
 			finding = add_finding(&prices->findings, "few-samples", SEVERITY_NOTE,
 			                      "%s was timed only %s time%s, too few to trust its interval.",

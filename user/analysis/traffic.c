@@ -111,6 +111,8 @@ void traffic_add_page(struct traffic *traffic, const uint8_t *page)
 			add_record(&traffic->last_event->stack_traces, bytes);
 		} else if (record_type(&record) == TYPE_MARKER) {
 			add_marker(traffic, &record);
+		} else if (record_type(&record) != TYPE_KERNEL_STACK) {
+			add_record(&cpu->others, bytes);
 		}
 	}
 }

@@ -30,6 +30,7 @@ struct cpu_traffic {
 	int64_t cpu;
 	struct volume kept;
 	int64_t lost;
+	struct volume others; /* of those kept: a tracer's, which are no event, stack trace or marker */
 	int64_t start, bin_ns;
 	GArray *bins; /* int64_t: the bytes that were offered in each bin_ns from `start` */
 };

@@ -30,6 +30,21 @@ static int64_t tick(void *context, int64_t elapsed_ns)
 	return brackets_end_batch(run->brackets, elapsed_ns);
 }
 
+/* Nothing counts its firings, so what the ring lost is shared out as what it kept. */
+static void add_tracer(struct measurement *measurement, const char *tracer, const struct traffic *traffic)
+{
+	struct measured_event *event = APPEND(measurement->events, struct measured_event);
+
+	*event = (struct measured_event){ g_strconcat("ftrace:", tracer, NULL), .is_tracer = true };
+	EACH (struct cpu_traffic, cpu, traffic->cpus) {
+		event->kept.own.records += cpu->others.records;
+		event->kept.own.bytes += cpu->others.bytes;
+		*APPEND(event->fired, int64_t) =
+			cpu->others.records + llround((double)cpu->lost * (double)cpu->others.records /
+		                                      (double)MAX(cpu->kept.records, 1));
+	}
+}
+
 static bool sample(struct in_place *run, GError **error)
 {
 	struct measurement *measurement = run->measurement;
@@ -55,6 +70,8 @@ static bool sample(struct in_place *run, GError **error)
 	for (size_t i = 0; i < length(traffic.events); i++)
 		AT(measurement->events, struct measured_event, i)->kept =
 			*AT(traffic.events, struct event_traffic, i);
+	if (run->rig.plan->tracer)
+		add_tracer(measurement, run->rig.plan->tracer, &traffic);
 	return true;
 }
 
@@ -123,6 +140,7 @@ static bool compare_runs(struct lab *lab, const struct plan *plan, struct measur
 	struct plan markers_only = { .instance = plan->instance,
 		                     .mode = "stream",
 		                     .clock = plan->clock,
+		                     .top_level = plan->top_level,
 		                     .user = plan->user,
 		                     .duration_ns = plan->duration_ns,
 		                     .options = no_options,
@@ -158,5 +176,6 @@ bool measure_overhead(struct lab *lab, const struct plan *plan, struct measureme
 	if (measurement->runs_wanted)
 		lab->progress("warm-up", 0, 2 * measurement->runs_wanted + 1);
 	return measure_in_place(lab, plan, measurement, error) &&
-	       compare_runs(lab, plan, measurement, error) && measure_reference(lab, measurement, error);
+	       compare_runs(lab, plan, measurement, error) && measure_reference(lab, measurement, error) &&
+	       (!plan->tracer || measure_tracer(lab, plan, &measurement->reference, error));
 }

@@ -24,7 +24,7 @@ struct label {
 struct writer {
 	struct generator *generator;
 	size_t index; /* in evidence.cpus */
-	int64_t cpu, pid, produced, elapsed_ns;
+	int64_t cpu, pid, produced, busy_ns;
 	bool pinned;
 	int marker, failure;
 	uint8_t *payloads;
@@ -80,9 +80,9 @@ static void write_batch(struct writer *writer, int64_t wanted)
 static void write_portions(struct writer *writer)
 {
 	const struct generator *generator = writer->generator;
-	int64_t deadline = generator->span_ns ? generator->began + PATIENCE * generator->span_ns : INT64_MAX;
+	int64_t patience = generator->span_ns ? PATIENCE * generator->span_ns : INT64_MAX;
 
-	writer->produced = 0;
+	writer->produced = writer->busy_ns = 0;
 	for (int64_t portion = 0; portion < generator->portions; portion++) {
 		int64_t due = generator->began + generator->span_ns * portion / generator->portions;
 		int64_t goal = generator->count * (portion + 1) / generator->portions;
@@ -90,11 +90,11 @@ static void write_portions(struct writer *writer)
 		if (due > monotonic_ns())
 			clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
 			                &(struct timespec){ due / NS_PER_S, due % NS_PER_S }, NULL);
-		while (writer->produced < goal && !writer->failure &&
-		       (!writer->produced || monotonic_ns() < deadline))
+		for (int64_t since = monotonic_ns() - writer->busy_ns;
+		     writer->produced < goal && !writer->failure && writer->busy_ns < patience;
+		     writer->busy_ns = monotonic_ns() - since)
 			write_batch(writer, goal - writer->produced);
 	}
-	writer->elapsed_ns = monotonic_ns() - generator->began;
 }
 
 static void *keep_writing(void *context)
@@ -249,7 +249,7 @@ bool generator_check(struct generator *generator, GArray **trials, GError **erro
 
 		struct reading_back reading = { generator, roll_call_begin(writer->produced) };
 		bool read = rig_read(generator->rig, writer->index, call_roll, &reading, error);
-		struct cpu_trial trial = { writer->cpu, writer->elapsed_ns, roll_call_end(&reading.roll_call),
+		struct cpu_trial trial = { writer->cpu, writer->busy_ns, roll_call_end(&reading.roll_call),
 			                   reading.others };
 
 		if (!read)

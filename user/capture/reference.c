@@ -21,6 +21,7 @@
  */
 #define PLAIN_EVENT "syscalls:sys_enter_getgid"
 #define VARIED_EVENT "syscalls:sys_enter_getegid"
+#define VARIED_FUNCTION "*_sys_getegid"
 /* An ordinary tracepoint, which a thread fires by giving itself the name that it has. */
 #define TARIFF_EVENT "task:task_rename"
 
@@ -138,7 +139,8 @@ bool measure_reference(struct lab *lab, struct measurement *measurement, GError 
 	struct rig rigs[INSTANCES] = { 0 };
 	bool ready = true;
 
-	*reference = (struct reference){ NULL, NO_ESTIMATE, NO_ESTIMATE, NO_ESTIMATE, NO_ESTIMATE };
+	*reference =
+		(struct reference){ NULL, NO_ESTIMATE, NO_ESTIMATE, NO_ESTIMATE, NO_ESTIMATE, NO_ESTIMATE };
 	for (int i = 0; ready && i < (measurement->on_syscalls ? INSTANCES : 2); i++)
 		ready = rig_create(&rigs[i], lab, &plan, error) &&
 		        tracefs_write(rigs[i].instance.tracefs, "tracing_on", "1", error);
@@ -149,6 +151,37 @@ bool measure_reference(struct lab *lab, struct measurement *measurement, GError 
 	for (int i = INSTANCES; i-- > 0;)
 		rig_stop(&rigs[i]);
 	return ready;
+}
+
+/* The function of the varied call is traced, and its twin is not. */
+bool measure_tracer(struct lab *lab, const struct plan *plan, struct reference *reference, GError **error)
+{
+	g_autoptr(GPtrArray) function = g_ptr_array_new();
+	const struct plan traced = { .mode = "overwrite",
+		                     .clock = plan->clock,
+		                     .buffer_kb = RING_KB,
+		                     .options = plan->options,
+		                     .tracer = plan->tracer,
+		                     .functions = function,
+		                     .top_level = plan->top_level };
+	auto_rig rig = { 0 };
+	auto_traffic traffic = { 0 };
+
+	g_ptr_array_add(function, VARIED_FUNCTION);
+	if (!rig_start(&rig, lab, &traced, false, error) || !rig_switch_on(&rig, error))
+		return false;
+
+	struct estimate call = difference();
+
+	if (!rig_switch_off(&rig, error) || !rig_traffic(&rig, &traffic, error))
+		return false;
+
+	double records = round((double)(traffic_kept(&traffic).records + traffic_lost(&traffic)) /
+	                       (ROUNDS * REPEATS * CALLS));
+
+	reference->tracer_record =
+		records ? add_weighted((struct estimate){ 0 }, 1 / records, call) : NO_ESTIMATE;
+	return true;
 }
 
 /*

@@ -6,6 +6,7 @@
 
 /* Fills in measurement->reference. What this kernel cannot do stays without an estimate. */
 bool measure_reference(struct lab *lab, struct measurement *measurement, GError **error);
+bool measure_tracer(struct lab *lab, const struct plan *plan, struct reference *reference, GError **error);
 
 /*
  * For `record`, in about 10 ms, once the capture is over and its rings are read: it changes the instance. The

@@ -12,6 +12,7 @@
 #include "capture/host.h"
 #include "capture/setup.h"
 #include "capture/signals.h"
+#include "capture/tracer.h"
 #include "trace/assemble.h"
 #include "trace/chunk.h"
 #include "trace/stats.h"
@@ -55,6 +56,11 @@ bool lab_open(struct lab *lab, const struct plan *plan, GError **error)
 	auto_evidence evidence = { 0 };
 
 	lab->signals = -1;
+	if (plan->tracer && !traces_functions(plan->tracer))
+		return fail(
+			error,
+			"of the tracers, only function and function_graph can be measured; leave out -p %s",
+			plan->tracer);
 	if (!bpf_ready(error) || !tracefs_reach(error) || !check_plan(plan, error) ||
 	    !check_workload(plan, error) ||
 	    (plan->selectors && !select_events(plan->selectors, &evidence.manifest.events, error)) ||
@@ -81,7 +87,7 @@ bool rig_create(struct rig *rig, struct lab *lab, const struct plan *plan, GErro
 
 	*rig = (struct rig){ lab, plan, .dead_mans_switch = -1 };
 	if ((plan->selectors && !select_events(plan->selectors, &manifest->events, error)) ||
-	    !instance_create(&rig->instance, plan->instance, error))
+	    !instance_for_plan(&rig->instance, plan, error))
 		return false;
 
 	struct tracefs_instance *instance = rig->instance.tracefs;
@@ -132,13 +138,15 @@ bool rig_drain(struct rig *rig, GError **error)
 	bundle_discard(&folder);
 	if (rig->witness)
 		witness_begin(rig->witness);
-	return rig->drains != NULL;
+	return rig->drains && hide_recorder(rig->instance.tracefs, rig->plan, &rig->evidence, error);
 }
 
 bool rig_start(struct rig *rig, struct lab *lab, const struct plan *plan, bool witnessed, GError **error)
 {
-	return rig_create(rig, lab, plan, error) && (!witnessed || rig_witness(rig, error)) &&
-	       rig_enable(rig, error) && rig_drain(rig, error);
+	if (!rig_create(rig, lab, plan, error))
+		return false;
+	add_tracer_events(rig->instance.tracefs, plan, &rig->evidence.manifest);
+	return (!witnessed || rig_witness(rig, error)) && rig_enable(rig, error) && rig_drain(rig, error);
 }
 
 void rig_remove_instance(struct rig *rig)

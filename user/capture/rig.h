@@ -42,7 +42,7 @@ bool rig_create(struct rig *rig, struct lab *lab, const struct plan *plan, GErro
 bool rig_witness(struct rig *rig, GError **error);
 bool rig_enable(struct rig *rig, GError **error);
 bool rig_drain(struct rig *rig, GError **error);
-/* All four. */
+/* All four, and the witness counts a tracer's functions too. */
 bool rig_start(struct rig *rig, struct lab *lab, const struct plan *plan, bool witnessed, GError **error);
 
 /* Takes ftrace's probes off, which must come before any probe that was attached ahead of them. */

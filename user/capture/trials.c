@@ -10,6 +10,7 @@
 #include "filter/fields.h"
 
 #define USUAL_STRING_BYTES 16
+#define FUNCTION_RECORD_BYTES 28
 #define STEADY_PORTION 16
 #define SHORTEST_PAUSE_NS 100000
 #define SPEED_TRIALS 3
@@ -36,7 +37,7 @@ static bool choose_size(const struct plan *plan, struct ladder *ladder, GError *
 	auto_evidence evidence = { 0 };
 	struct volume formats = { 0 }, seen = { 0 };
 
-	if (!select_events(plan->selectors, &evidence.manifest.events, error))
+	if (plan->selectors && !select_events(plan->selectors, &evidence.manifest.events, error))
 		return false;
 	EACH (struct event_facts, event, evidence.manifest.events) {
 		formats = (struct volume){ formats.records + 1, formats.bytes + size_from_format(event) };
@@ -45,8 +46,12 @@ static bool choose_size(const struct plan *plan, struct ladder *ladder, GError *
 	EACH (struct event_traffic, event, ladder->workload.events)
 		seen = (struct volume){ seen.records + event->own.records,
 			                seen.bytes + event->own.bytes + event->stack_traces.bytes };
+	if (plan->tracer)
+		seen = traffic_kept(&ladder->workload);
 	ladder->events = g_strv_builder_end(names);
-	ladder->record_bytes = llround(mean_size(seen.records ? seen : formats) / 4) * 4;
+	ladder->record_bytes = seen.records || formats.records
+	                               ? llround(mean_size(seen.records ? seen : formats) / 4) * 4
+	                               : FUNCTION_RECORD_BYTES;
 	return true;
 }
 
@@ -96,7 +101,7 @@ static bool time_speeds(struct rig *rig, struct generator *generator, struct lad
 		if (!generator_check(generator, &trials, error))
 			return false;
 		EACH (struct cpu_trial, trial, trials) {
-			*APPEND(writing, int64_t) = trial->elapsed_ns;
+			*APPEND(writing, int64_t) = trial->busy_ns;
 			if (!i)
 				*APPEND(ladder->cpus, int64_t) = trial->cpu;
 		}
@@ -188,6 +193,7 @@ bool run_trials(struct lab *lab, const struct plan *plan, struct ladder *ladder,
 		*APPEND(pids, int64_t) = getpid();
 	without_command.pids = pids;
 	without_command.command = NULL;
+	without_command.tracer = NULL; /* it would trace the generator */
 	ladder->online_cpus = count_cpus(online, NULL);
 	if (((plan->command || plan->duration_ns) && !observe_workload(lab, plan, ladder, error)) ||
 	    !choose_size(plan, ladder, error) || !measure_speeds(lab, plan, ladder, &record_bytes, error) ||

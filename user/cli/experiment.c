@@ -9,7 +9,7 @@
 static const struct argp_option options[] = {
 	{ "scratch", OPTION_SCRATCH, "DIR", 0,
 	  "Spool the records on this disk, and keep none (default: TMPDIR)" },
-	/*HTML option*/
+	HTML_OPTION,
 	{ 0 },
 };
 
@@ -61,7 +61,8 @@ const struct argp experiment_parser = { options, parse_option, .children = child
 
 bool experiment_begin(struct experiment *experiment, GError **error)
 {
-	return /*HTML check*/ lab_open(&experiment->lab, &experiment->request.plan, error);
+	return (!experiment->html || html_can_save(experiment->html, error)) &&
+	       lab_open(&experiment->lab, &experiment->request.plan, error);
 }
 
 void experiment_clear(struct experiment *experiment)

@@ -107,7 +107,13 @@ enum exit_status run_overhead(int argc, char **argv)
 		render_prices_json(stdout, &prices);
 	else
 		render_prices(&(struct sheet){ terminal_for(stdout) }, &prices);
-	/*HTML save*/
+	if (request.experiment.html) {
+		struct sheet sheet = { .page = html_new("overhead") };
+
+		render_prices(&sheet, &prices);
+		if (!html_save(sheet.page, request.experiment.html, &error))
+			return complain(error);
+	}
 	return request.measurement.runs_wanted && command_failed(&request.measurement.command) ? EXIT_TROUBLE
 	                                                                                       : EXIT_PROVEN;
 }

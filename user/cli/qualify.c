@@ -82,6 +82,12 @@ enum exit_status run_qualify(int argc, char **argv)
 		render_capacity_json(stdout, &capacity);
 	else
 		render_capacity(&(struct sheet){ terminal_for(stdout) }, &capacity);
-	/*HTML save*/
+	if (request.experiment.html) {
+		struct sheet sheet = { .page = html_new("qualify") };
+
+		render_capacity(&sheet, &capacity);
+		if (!html_save(sheet.page, request.experiment.html, &error))
+			return complain(error);
+	}
 	return any_error(capacity.findings) ? EXIT_FAULT : EXIT_PROVEN;
 }

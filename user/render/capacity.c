@@ -81,7 +81,23 @@ static void render_demands(struct sheet *sheet, const struct capacity *capacity)
 	sheet_end_table(sheet);
 }
 
-/*HTML plots*/
+static void draw_losses(struct html_page *page, const struct ladder *ladder)
+{
+	size_t count = length(ladder->steps);
+	g_autofree struct plot_point *points = g_new(struct plot_point, FLOWS * count);
+	const struct plot_line lines[FLOWS] = { { "steady", points, count },
+		                                { "in bursts", points + count, count } };
+
+	for (size_t i = 0; i < FLOWS * count; i++) {
+		const struct step *step = AT(ladder->steps, struct step, i % count);
+		struct identities flow = flow_identities(step, i / count);
+
+		points[i] = (struct plot_point){ (double)step_rate(ladder, step),
+			                         100 * (double)flow.missing / (double)flow.produced };
+	}
+	html_lines(page, (struct plot_axis){ "records a second on each CPU", UNIT_COUNT, true },
+	           (struct plot_axis){ "lost", UNIT_PERCENT }, lines, FLOWS);
+}
 
 void render_capacity(struct sheet *sheet, const struct capacity *capacity)
 {
@@ -90,6 +106,8 @@ void render_capacity(struct sheet *sheet, const struct capacity *capacity)
 	render_headline(sheet, capacity);
 	if (ladder->steps)
 		render_steps(sheet, capacity);
+	if (ladder->steps && sheet->page)
+		draw_losses(sheet->page, ladder);
 	sheet_paragraph(sheet,
 	                "Each step wrote numbered records of %" PRId64
 	                " bytes on %u CPU%s, for %s steadily and as long in %d bursts, "
@@ -99,6 +117,7 @@ void render_capacity(struct sheet *sheet, const struct capacity *capacity)
 	                ladder->record_bytes, ladder->cpus->len, plural(ladder->cpus->len),
 	                duration_phrase(ladder->step_ns).text, BURSTS, ladder->mode, ladder->clock,
 	                grouped(ladder->buffer_kb).text, grouped(capacity->ring_records).text);
+	sheet_heading(sheet, "The advice");
 	if (capacity->demands)
 		render_demands(sheet, capacity);
 	sheet_paragraph(sheet, "-b %" PRId64 " %s %s. It takes %s of a budget of %s.", capacity->advised_kb,

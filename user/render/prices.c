@@ -2,6 +2,8 @@
 
 #define MOST_EVENTS 12
 #define MOST_CPUS_SHOWN 8
+#define MOST_BARS 20
+#define BUCKETS_JOINED 4
 
 static struct phrase signed_phrase(double ns)
 {
@@ -129,6 +131,7 @@ static void render_part(struct sheet *sheet, const char *name, const struct part
 
 static void render_parts(struct sheet *sheet, const struct prices *prices)
 {
+	sheet_heading(sheet, "The parts");
 	SHEET_TABLE(sheet, "apart", ">a second", ">ns each (95%)", ">of a CPU");
 	for (size_t i = 0, shown = count_shown(sheet, prices); i < shown; i++) {
 		const struct priced_event *event = AT(prices->events, struct priced_event, i);
@@ -183,6 +186,7 @@ static void render_runs(struct sheet *sheet, const struct prices *prices)
 
 	if (!has_value(prices->time.ratio) && !has_value(prices->throughput.ratio))
 		return;
+	sheet_heading(sheet, "Traced and untraced");
 	SHEET_TABLE(sheet, title, ">untraced",
 	            prices->measurement->witness_in_runs ? ">traced" : ">traced, no witness", ">ratio (95%)");
 	render_comparison(sheet, "time", &prices->time, time_phrase);
@@ -213,7 +217,42 @@ static void render_sampling(struct sheet *sheet, const struct prices *prices)
 		                sampling_assumes);
 }
 
-/*HTML plots*/
+static void draw_shares(struct html_page *page, const struct prices *prices)
+{
+	struct plot_bar bars[MOST_BARS];
+	size_t count = MIN((size_t)prices->priced_events, MOST_BARS);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct priced_event *event = AT(prices->events, struct priced_event, i);
+
+		bars[i] = (struct plot_bar){ event->measured->name, 100 * event->share.value,
+			                     100 * event->share.low, 100 * event->share.high };
+	}
+	html_bars(page, (struct plot_axis){ "share of one CPU", UNIT_PERCENT }, bars, count);
+}
+
+/* Four buckets to each power of two, from the first that holds anything to the last. */
+static void draw_tail(struct html_page *page, const struct priced_event *event)
+{
+	const struct cost_histogram *histogram = event->measured->samples.histogram;
+	g_autofree char *label = g_strconcat("time inside ftrace's probe, for ", event->measured->name, NULL);
+	g_autoptr(GArray) buckets = NULL;
+	size_t filled = 0;
+
+	for (size_t i = 0; histogram && i < COST_BUCKETS; i += BUCKETS_JOINED) {
+		struct plot_bucket bucket = { (double)cost_bucket_start(i),
+			                      (double)cost_bucket_start(i + BUCKETS_JOINED) };
+
+		for (size_t j = 0; j < BUCKETS_JOINED; j++)
+			bucket.count += histogram->counts[i + j];
+		if (buckets || bucket.count)
+			*APPEND(buckets, struct plot_bucket) = bucket;
+		filled = bucket.count ? buckets->len : filled;
+	}
+	if (filled)
+		html_histogram(page, (struct plot_axis){ label, UNIT_NS }, AT(buckets, struct plot_bucket, 0),
+		               filled);
+}
 
 void render_prices(struct sheet *sheet, const struct prices *prices)
 {
@@ -221,11 +260,17 @@ void render_prices(struct sheet *sheet, const struct prices *prices)
 	if (count_fired(prices))
 		render_events(sheet, prices);
 	if (prices->priced_events) {
+		if (sheet->page) {
+			draw_shares(sheet->page, prices);
+			draw_tail(sheet->page, AT(prices->events, struct priced_event, 0));
+		}
+		sheet_heading(sheet, "By CPU");
 		render_cpus(sheet, prices);
 		render_parts(sheet, prices);
 	}
 	render_runs(sheet, prices);
 	if (prices->priced_events) {
+		sheet_heading(sheet, "Other choices");
 		render_reference(sheet, prices->measurement);
 		sheet_paragraph(sheet, "%s", prices_leave_out);
 	}

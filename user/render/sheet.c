@@ -34,8 +34,16 @@ void sheet_headline(struct sheet *sheet, const char *format, ...)
 	g_autofree char *text = g_strdup_vprintf(format, arguments);
 
 	va_end(arguments);
-	/*HTML headline*/
-	say_paragraph(sheet->terminal, BOLD, text);
+	if (sheet->page)
+		html_headline(sheet->page, TONE_PLAIN, NULL, "%s", text);
+	else
+		say_paragraph(sheet->terminal, BOLD, text);
+}
+
+void sheet_heading(struct sheet *sheet, const char *title)
+{
+	if (sheet->page)
+		html_heading(sheet->page, title);
 }
 
 void sheet_paragraph(struct sheet *sheet, const char *format, ...)
@@ -47,15 +55,19 @@ void sheet_paragraph(struct sheet *sheet, const char *format, ...)
 	g_autofree char *text = g_strdup_vprintf(format, arguments);
 
 	va_end(arguments);
-	/*HTML paragraph*/
+	if (sheet->page) {
+		html_paragraph(sheet->page, "%s", text);
+		return;
+	}
 	newline(sheet->terminal);
 	say_paragraph(sheet->terminal, PLAIN, text);
 }
 
 void sheet_findings(struct sheet *sheet, const GArray *findings)
 {
-	/*HTML findings*/
-	if (findings) {
+	if (sheet->page) {
+		html_findings(sheet->page, findings);
+	} else if (findings) {
 		newline(sheet->terminal);
 		render_findings(sheet->terminal, findings);
 	}
@@ -63,14 +75,19 @@ void sheet_findings(struct sheet *sheet, const GArray *findings)
 
 void sheet_table(struct sheet *sheet, const char *const *titles)
 {
-	/*HTML table*/
-	sheet_row(sheet, 0, 0, titles);
+	if (sheet->page)
+		html_table(sheet->page, titles);
+	else
+		sheet_row(sheet, 0, 0, titles);
 }
 
 void sheet_row(struct sheet *sheet, double good, double bad, const char *const *cells)
 {
-	/*HTML row*/
-	*APPEND(sheet->rows, struct sheet_row) = (struct sheet_row){ g_strdupv((char **)cells), good, bad };
+	if (sheet->page)
+		html_row(sheet->page, cells);
+	else
+		*APPEND(sheet->rows, struct sheet_row) =
+			(struct sheet_row){ g_strdupv((char **)cells), good, bad };
 }
 
 static const char *cell_text(const struct sheet *sheet, const struct sheet_row *row, size_t column)

@@ -14,6 +14,8 @@ struct sheet {
 };
 
 void sheet_headline(struct sheet *sheet, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Only a page shows it. */
+void sheet_heading(struct sheet *sheet, const char *title);
 void sheet_paragraph(struct sheet *sheet, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void sheet_findings(struct sheet *sheet, const GArray *findings);
 
