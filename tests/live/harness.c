@@ -298,3 +298,15 @@ int main(int argc, char **argv)
 	unsetenv("SUDO_GID");
 	return run_registered_tests(argv + 1, begin_test, end_test);
 }
+
+void need_tracer(const char *tracer)
+{
+	skip_unless(in_guest(), "tracers and the top level are tried in the guests");
+	skip_unless(shell("grep -qw %s $T/available_tracers", tracer)->status == 0,
+	            "this kernel lacks the tracer");
+}
+
+json_t *record_anywhere(const char *flags)
+{
+	return judged("rm -rf bundle; exec tracewitness record --json -o bundle %s", flags);
+}

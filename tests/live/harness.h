@@ -26,6 +26,10 @@ char *must(const char *format, ...) G_GNUC_PRINTF(1, 2);
 json_t *judged(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* judged("tracewitness record --json -B $B -o bundle ..."), over any earlier bundle. */
 json_t *record(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* With no -B, which a tracer that needs the top level refuses. */
+json_t *record_anywhere(const char *flags);
+/* Skips the test outside a guest, or if the kernel lacks the tracer. */
+void need_tracer(const char *tracer);
 /* Starts a command that runs until the test ends, and returns its PID. */
 int background(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Three busy threads for each CPU, on system calls, allocations and the scheduler, until the test ends. */

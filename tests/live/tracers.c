@@ -4,19 +4,6 @@
 #define GETSID "__x64_sys_getsid"
 #define CALLED "function:" GETSID
 
-static void need_tracer(const char *tracer)
-{
-	skip_unless(in_guest(), "tracers and the top level are tried in the guests");
-	skip_unless(shell("grep -qw %s $T/available_tracers", tracer)->status == 0,
-	            "this kernel lacks the tracer");
-}
-
-/* With no -B, which a tracer that needs the top level refuses. */
-static json_t *record_anywhere(const char *flags)
-{
-	return judged("rm -rf bundle; exec tracewitness record --json -o bundle %s", flags);
-}
-
 static char *top_level_settings(void)
 {
 	return must("cd $T; cat current_tracer tracing_on trace_clock tracing_cpumask buffer_size_kb "

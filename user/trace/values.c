@@ -39,6 +39,8 @@ static const struct printed {
 	{ "timerlat", "#{#seqnum} context {context} timer_latency {#timer_latency} ns" },
 	{ "osnoise", "{#runtime} {#noise} {} {#max_sample} {#hw_count} {#nmi_count} {#irq_count} "
 	             "{#softirq_count} {#thread_count}" },
+	{ "sample_threshold", "start {start} duration {#duration} ns {}" },
+	{ "nmi_handler", "{handler} delta_ns: {#delta_ns} handled: {#handled}" },
 	{ "*_noise", "{}start {start} duration {#duration} ns" },
 	{ "function", "{ip} <-- {parent_ip}" },
 	{ "function", "{ip} <-{parent_ip}" },
