@@ -5,7 +5,7 @@
 #include "trace/clock.h"
 #include "trace/reader.h"
 
-static json_t *finding_json(const struct report *report, const void *item)
+static json_t *finding_json(const void *report, const void *item)
 {
 	const struct finding *finding = item;
 
@@ -15,7 +15,7 @@ static json_t *finding_json(const struct report *report, const void *item)
 	                 text_json(finding->advice));
 }
 
-static json_t *row_json(const struct report *report, const void *item)
+static json_t *row_json(const void *report, const void *item)
 {
 	const struct row *row = item;
 
@@ -44,7 +44,7 @@ static json_t *interval_json(const struct report *report, const struct interval 
 	return json;
 }
 
-static json_t *cpu_json(const struct report *report, const void *item)
+static json_t *cpu_json(const void *report, const void *item)
 {
 	const struct cpu_report *cpu = item;
 	json_t *causes = json_object(), *intervals = json_array();
@@ -61,7 +61,7 @@ static json_t *cpu_json(const struct report *report, const void *item)
 	                 intervals);
 }
 
-static json_t *change_json(const struct report *report, const void *item)
+static json_t *change_json(const void *report, const void *item)
 {
 	const struct change *change = item;
 
@@ -107,19 +107,20 @@ static json_t *manifest_json(const struct report *report)
 
 static void put(FILE *out, const char *before, json_t *owned)
 {
+	/* jansson writes a token at a time, and each would take the lock anew. */
+	flockfile(out);
 	fputs(before, out);
 	json_dumpf(owned, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+	funlockfile(out);
 	json_decref(owned);
 }
 
-/* An item at a time: a ledger can have a million rows. */
-static void put_list(FILE *out, const char *name, const struct report *report, GArray *items,
-                     json_t *(*convert)(const struct report *, const void *))
+void put_list(FILE *out, const char *name, const void *context, GArray *items, item_converter *convert)
 {
 	fprintf(out, ",\n \"%s\": [", name);
 	for (size_t i = 0; i < length(items); i++)
 		put(out, i ? ",\n  " : "\n  ",
-		    convert(report, items->data + i * g_array_get_element_size(items)));
+		    convert(context, items->data + i * g_array_get_element_size(items)));
 	fputs("]", out);
 }
 
@@ -154,4 +155,13 @@ void render_document_json(FILE *out, json_t *document, const GArray *findings)
 	json_object_update_new(whole, document);
 	json_dumpf(whole, out, JSON_INDENT(1) | JSON_ENSURE_ASCII);
 	fputs("\n", out);
+}
+
+void open_document_json(FILE *out, json_t *document, GArray *findings)
+{
+	put(out, "{\"schema\": ", json_integer(REPORT_SCHEMA));
+	put_list(out, "findings", NULL, findings, finding_json);
+	fputs(",", out);
+	json_dumpf(document, out, JSON_EMBED | JSON_INDENT(1) | JSON_ENSURE_ASCII);
+	json_decref(document);
 }

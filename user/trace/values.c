@@ -292,6 +292,12 @@ struct slice trace_marker_text(struct trace_file *file, const struct trace_recor
 			text.size = 0;
 	} else if (slice_begins(text, label)) {
 		text = slice_between(text.start + strlen(label), text.start + text.size);
+	} else if (slice_begins(text, "0xffff")) {
+		/* The label's address, from a trace.dat with no symbols. */
+		const char *colon =
+			memmem(text.start, MIN(text.size, sizeof("0xffffffffffffffff: ") - 1), ": ", 2);
+
+		text = colon ? slice_between(colon + 2, text.start + text.size) : text;
 	}
 	while (text.size && text.start[text.size - 1] == '\n')
 		text.size--;
