@@ -64,6 +64,16 @@ static bool check_function(const struct latency *latency, const char *wanted, GE
 	            nearest ?: "");
 }
 
+static bool is_proven(const struct latency *latency)
+{
+	const struct ground *ground = &latency->ground;
+	const struct window *window = &latency->finder.worst;
+	bool takes_unqualified = ground->trusted == &ground->lossy || latency->functions.hits;
+
+	return ground->witnessed && (!window->kind || window->proven) && !latency->functions.unproven &&
+	       !(takes_unqualified && unqualified_time(ground));
+}
+
 bool analyse_latency(const struct examination *examination, struct latency_choice choice,
                      struct latency *latency, GError **error)
 {
@@ -98,9 +108,7 @@ bool analyse_latency(const struct examination *examination, struct latency_choic
 	latency->tasks = busiest_tasks(&latency->scheduler);
 	latency->groups = request_groups(&latency->scheduler.requests);
 	latency->heaviest = heaviest_functions(&latency->functions);
-	latency->proven = latency->ground.witnessed && !is_tracers_maximum(window) &&
-	                  !latency->functions.unproven &&
-	                  (!choice.accept_unproven || !unqualified_time(&latency->ground));
+	latency->proven = is_proven(latency);
 	state_latency_findings(latency);
 	return explain_emptiness(latency, choice, error) &&
 	       check_function(latency, choice.only_function, error);

@@ -280,7 +280,8 @@ static bool decode(struct decoder *decoder, const struct layout *layout, struct 
 	case CLUE_NOISE:
 		if (!trace_number(record, fields[1], &clue->timer))
 			clue->timer = UNKNOWN;
-		return trace_number(record, fields[0], &clue->value) && clue->value >= 0;
+		return trace_number(record, fields[0], &clue->value) && clue->value >= 0 &&
+		       (layout->kind != CLUE_OSNOISE || clue->value < INT64_MAX / NS_PER_S);
 	default:
 		return true;
 	}

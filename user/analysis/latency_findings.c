@@ -52,11 +52,10 @@ static void state_clock(struct latency *latency)
 static void state_unknown_time(struct latency *latency)
 {
 	const struct ground *ground = &latency->ground;
-	bool split =
-		latency->tasks->len || latency->scheduler.requests.begun || latency->finder.worst.unknown > 0;
+	bool split = latency->tasks->len || latency->scheduler.requests.begun;
 	int64_t unqualified = unqualified_time(ground);
 
-	if (!unqualified || !split || is_tracers_maximum(&latency->finder.worst))
+	if (!unqualified || !split)
 		return;
 	if (ground->trusted == &ground->lossy) {
 		add_finding(&latency->findings, "time-unproven", SEVERITY_WARNING,
@@ -130,9 +129,10 @@ static void state_tasks(struct latency *latency)
 		                   "others are not recorded, so a wait goes to the one that was seen last."),
 		       "Record without -P and -F to see who held the CPU throughout.");
 	if (scheduler->crowded)
-		add_finding(&latency->findings, "limit-reached", SEVERITY_NOTE,
-		            "While over %d tasks waited for one CPU, its holders were not named.",
-		            MOST_WAITERS);
+		advise(add_finding(&latency->findings, "limit-reached", SEVERITY_NOTE,
+		                   "The run queues are so long that only some of the waits name who held the "
+		                   "CPU."),
+		       "Give -P to have them named for all of one task's waits.");
 	if (latency->decoder.repeats_skipped)
 		advise(add_finding(&latency->findings, "several-instances", SEVERITY_WARNING,
 		                   "Several instances hold the same kind of record; only the first one's are "

@@ -104,10 +104,9 @@ bool describe_window(struct window *window, const struct ground *ground, struct 
 
 	if (window->start == UNKNOWN)
 		return true;
-	/* The labels are of the ring that the tracer swapped this one for. */
-	if (own_ring)
-		local.trusted = &no_gaps;
-	else
+	/* A tracer's own samples keep a capture from being proven, so only loss hides what ran. */
+	local.trusted = walk.lossy;
+	if (!own_ring)
 		walk.step = (struct step){ .from = { window->began_in ?: "start" }, .start = window->start };
 	scheduler_init(scheduler, &local, decoder, 1, 0);
 	scheduler->observe = take_tenure;

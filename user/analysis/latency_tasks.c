@@ -8,7 +8,8 @@ struct cpu {
 	int64_t since;        /* all before this has been charged */
 	struct open_interrupt open[MOST_NESTED_INTERRUPTS];
 	int depth;
-	GPtrArray *waiters;
+	int queued;
+	GPtrArray *waiters; /* those of them whose holders are being named */
 };
 
 /* What the record that ends a state says of it. */
@@ -64,7 +65,8 @@ static struct task *add_task(struct scheduler *scheduler, int pid)
 		               .state = STATE_UNKNOWN,
 		               .since = UNKNOWN,
 		               .cpu = -1,
-		               .last_cpu = -1 };
+		               .last_cpu = -1,
+		               .place = -1 };
 	g_ptr_array_add(scheduler->tasks, task);
 	g_hash_table_insert(scheduler->by_pid, GINT_TO_POINTER(pid), task);
 	return task;
@@ -118,6 +120,7 @@ void scheduler_init(struct scheduler *scheduler, const struct ground *ground, st
 		.some_hardirq = { PARTY_HARDIRQ, 0, NULL, decoder->serials + 1 },
 		.some_softirq = { PARTY_SOFTIRQ, 0, NULL, decoder->serials + 2 },
 		.worst_waits = { MOST_WORST_CASES, free_wait },
+		.spare_steps = SPARE_STEPS,
 	};
 	decoder->serials += 3;
 	requests_init(&scheduler->requests, most_listed);
@@ -191,8 +194,8 @@ static void charge(struct scheduler *scheduler, struct cpu *cpu, struct task *ho
 	}
 	if (scheduler->observe)
 		scheduler->observe(scheduler->context, &tenure);
-	scheduler->crowded |= cpu->waiters->len > MOST_WAITERS;
-	for (guint i = 0; cpu->waiters->len <= MOST_WAITERS && i < cpu->waiters->len; i++) {
+	scheduler->spare_steps -= positive((int64_t)cpu->waiters->len - LONG_QUEUE);
+	for (guint i = 0; i < cpu->waiters->len; i++) {
 		struct task *waiter = cpu->waiters->pdata[i];
 
 		charge_task(waiter, waiter->queued_at, &tenure);
@@ -208,13 +211,15 @@ static void charge_current(struct scheduler *scheduler, struct cpu *cpu, int64_t
 
 static void dequeue(struct scheduler *scheduler, struct task *task)
 {
-	if (task->state == STATE_RUNNABLE && task->cpu >= 0) {
+	if (task->state == STATE_RUNNABLE && task->cpu >= 0)
+		cpu_numbered(scheduler, task->cpu)->queued--;
+	if (task->place >= 0) {
 		GPtrArray *waiters = cpu_numbered(scheduler, task->cpu)->waiters;
 
 		((struct task *)waiters->pdata[waiters->len - 1])->place = task->place;
 		g_ptr_array_remove_index_fast(waiters, task->place);
 	}
-	task->cpu = -1;
+	task->cpu = task->place = -1;
 }
 
 static void enqueue(struct scheduler *scheduler, struct task *task, int cpu, int64_t now)
@@ -224,10 +229,18 @@ static void enqueue(struct scheduler *scheduler, struct task *task, int cpu, int
 		return;
 
 	GPtrArray *waiters = cpu_numbered(scheduler, cpu)->waiters;
+	bool long_queue = ++cpu_numbered(scheduler, cpu)->queued > LONG_QUEUE;
+	bool always = scheduler->only_pid >= 0 || (task->open_requests && task->open_requests->len);
 
 	task->cpu = cpu;
 	task->queued_at = now;
-	task->place = waiters->len;
+	if (!is_wanted(scheduler, task))
+		return;
+	if (waiters->len == MOST_WAITERS || (long_queue && !always && scheduler->spare_steps <= 0)) {
+		scheduler->crowded = true;
+		return;
+	}
+	task->place = (int)waiters->len;
 	g_ptr_array_add(waiters, task);
 }
 

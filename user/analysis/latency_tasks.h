@@ -4,7 +4,12 @@
 #include "analysis/latency_cover.h"
 #include "analysis/latency_requests.h"
 
-/* With more tasks than this waiting for one CPU, its holders are not named. */
+/*
+ * Naming a CPU's holders costs a step for each waiting task at each switch. Once the spare steps are used up,
+ * a task that joins a long queue has them named only if it is within a request.
+ */
+#define LONG_QUEUE 16
+#define SPARE_STEPS 250000
 #define MOST_WAITERS 256
 #define MOST_NESTED_INTERRUPTS 4
 #define MOST_WORST_CASES 20
@@ -33,7 +38,7 @@ struct task {
 	int cpu;      /* that it runs on or waits for, or negative */
 	int last_cpu; /* that it ran on, or negative */
 	int64_t queued_at;
-	guint place;                     /* among its CPU's waiters */
+	int place;                       /* among its CPU's waiters, or negative */
 	bool in_flight;                  /* woken, but on no run queue yet */
 	const struct party *waker;       /* that began the present wait, or NULL after preemption */
 	const struct party *early_waker; /* that woke it before it had left the CPU */
@@ -72,7 +77,8 @@ struct scheduler {
 	struct distribution delays;
 	struct ranking worst_waits; /* struct wait */
 	int64_t contradictions, first_contradiction;
-	bool crowded;
+	int64_t spare_steps;
+	bool crowded; /* so that some wait's holders are not named */
 
 	void (*observe)(void *context, const struct tenure *tenure); /* or NULL */
 	void *context;

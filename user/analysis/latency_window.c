@@ -250,11 +250,13 @@ static void take_timerlat(struct window_finder *finder, struct cpu *cpu, const s
 
 static void take_noise(struct window_finder *finder, const struct clue *clue)
 {
-	struct window window = window_until(finder, WINDOW_NOISE, clue, clue->value);
+	/* A sample is in microseconds. */
+	int64_t noise = clue->kind == CLUE_OSNOISE ? clue->value * NS_PER_US : clue->value;
+	struct window window = window_until(finder, WINDOW_NOISE, clue, noise);
 
 	/* A sample sums up a period, and does not tell where in it the longest noise was. */
 	if (clue->kind == CLUE_OSNOISE) {
-		distribution_add(&finder->samples[SAMPLE_NOISE], clue->value);
+		distribution_add(&finder->samples[SAMPLE_NOISE], noise);
 		window.start = window.end = UNKNOWN;
 	}
 	offer(finder, &window);
@@ -326,10 +328,13 @@ void window_finder_finish(struct window_finder *finder)
 		is_tracers_maximum(worst) && keeps_only_the_worst(tracer) ? tracer : families[worst->kind];
 	worst->steps = (struct ranking){ MOST_STEPS, g_free };
 	if (!is_tracers_maximum(worst)) {
-		worst->unknown = worst->start == UNKNOWN
-		                         ? UNKNOWN
-		                         : time_in_gaps(finder->ground->trusted, (int)worst->cpu,
-		                                        (struct range){ worst->start, worst->end });
+		struct range range = { worst->start, worst->end };
+		const struct ground *ground = finder->ground;
+
+		worst->unknown = range.from == UNKNOWN ? UNKNOWN
+		                                       : time_in_gaps(&ground->lossy, (int)worst->cpu, range);
+		worst->proven = range.from != UNKNOWN &&
+		                time_in_gaps(&ground->unproven, (int)worst->cpu, range) == worst->unknown;
 		return;
 	}
 

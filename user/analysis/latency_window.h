@@ -46,6 +46,7 @@ struct window {
 	const char *task, *began_in, *ended_in;
 	int64_t limit; /* cyclictest's */
 	int64_t unknown;
+	bool proven;                         /* the rest of it is */
 	struct moment moments[MOST_MOMENTS]; /* up to the first that has no name */
 
 	struct ranking steps; /* struct step */

@@ -455,9 +455,13 @@ static void show_functions(struct view *view)
 		SHEET_TABLE(view->sheet, "function", ">calls", ">total", ">self", ">switched out", ">p50",
 		            ">max", ">broken");
 	} else {
-		sheet_paragraph(view->sheet,
-		                "The function tracer records no returns, so there are no times. By calls%s:",
-		                of_how_many(view, shown, heaviest->len));
+		sheet_paragraph(
+			view->sheet,
+			"The function tracer records no returns, so there are no times.%s By calls%s:",
+			view->latency->report->verdict == VERDICT_LOSSY
+				? " Calls that were lost are not counted."
+				: "",
+			of_how_many(view, shown, heaviest->len));
 		SHEET_TABLE(view->sheet, "function", ">calls");
 	}
 	for (size_t i = 0; i < shown; i++) {

@@ -1,6 +1,8 @@
 #include "render/json.h"
 #include "render/latency.h"
 
+#define MOST_LISTED_SHARES 12
+
 static void set(json_t *object, const char *key, json_t *value)
 {
 	json_object_set_new_nocheck(object, key, value);
@@ -25,7 +27,8 @@ static json_t *shares_json(const struct shares *shares, bool counted)
 	g_autoptr(GArray) sorted = shares->used ? shares_sorted(shares) : NULL;
 	json_t *list = json_array();
 
-	EACH (struct share, share, sorted) {
+	for (size_t i = 0; i < MIN(length(sorted), MOST_LISTED_SHARES); i++) {
+		const struct share *share = AT(sorted, struct share, i);
 		json_t *item = party_json(share->party);
 
 		set_count(item, "ns", share->time);
