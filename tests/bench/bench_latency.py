@@ -6,12 +6,12 @@ from timing import interleave, peak_mb, ratio, run, seconds, show, verdict
 SCHEDULER = "-b 65536 -e sched_switch -e 'sched_wak*' -e sched_migrate_task -e irq"
 WORKLOADS = {
     "requests": "requests {count} 0 ask",
-    "400 tasks": "perf bench sched messaging -g 10 -l {loops}",
+    "400 tasks": "perf bench sched messaging -p -g 10 -l {loops}",
 }
 
 
 def record(name: str, workload: str, scale: int) -> None:
-    command = workload.format(count=30_000 * scale, loops=100 * scale)
+    command = workload.format(count=25_000 * scale, loops=1000 * scale)
     run(f"rm -rf {name}; tracewitness record -o {name} {SCHEDULER} -- {command} >/dev/null")
 
 
@@ -20,7 +20,7 @@ def latency() -> None:
     for title, workload in WORKLOADS.items():
         record("short", workload, 1)
         record("long", workload, 8)
-        forms = {"latency": "", "latency --json": "--json"}  #TMP
+        forms = {"latency": "", "latency --json": "--json", "latency --html": "--html page.html"}
         trials = {"trace-cmd report": "trace-cmd report -i long/trace.dat"}
         trials |= {name: f"tracewitness latency --unproven {flags} long" for name, flags in forms.items()}
         samples = interleave({name: partial(seconds, f"{command} >/dev/null") for name, command in trials.items()},

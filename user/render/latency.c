@@ -94,12 +94,6 @@ static const char *largest_shares(struct view *view, const struct shares *shares
 	return text ?: "-";
 }
 
-static void begin_part(struct view *view, const char *title)
-{
-	if (view->sheet->page)
-		html_heading(view->sheet->page, title);
-}
-
 static const char *of_how_many(struct view *view, size_t shown, int64_t all)
 {
 	return (int64_t)shown < all ? compose(view, " (%zu of %s)", shown, grouped(all).text) : "";
@@ -244,7 +238,7 @@ static void show_window(struct view *view)
 
 	if (!window->kind)
 		return;
-	begin_part(view, "The worst window");
+	sheet_heading(view->sheet, "The worst window");
 	sheet_paragraph(
 		view->sheet, "%s: the worst window is %s%s, of %s on CPU %s%s.%s%s", window->tracer,
 		(by_records ? fine_span : microseconds)(view, window->length),
@@ -323,7 +317,7 @@ static void show_requests(struct view *view)
 
 	if (!shown)
 		return;
-	begin_part(view, "Requests");
+	sheet_heading(view->sheet, "Requests");
 	show_distribution(view, "Whole requests", &requests->all.totals, span);
 	if (requests->all.totals.count)
 		show_groups(view);
@@ -374,7 +368,7 @@ static void show_tasks(struct view *view)
 
 	if (!shown)
 		return;
-	begin_part(view, "Tasks");
+	sheet_heading(view->sheet, "Tasks");
 	sheet_paragraph(view->sheet, "The busiest tasks%s:", of_how_many(view, shown, latency->tasks->len));
 	SHEET_TABLE(view->sheet, "task", ">running", ">runnable", ">blocked", ">unknown", ">interrupts",
 	            ">wake-ups", ">migrations");
@@ -445,7 +439,7 @@ static void show_functions(struct view *view)
 
 	if (!shown)
 		return;
-	begin_part(view, "Functions");
+	sheet_heading(view->sheet, "Functions");
 	if (framed) {
 		sheet_paragraph(
 			view->sheet,

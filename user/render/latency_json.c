@@ -205,14 +205,24 @@ static json_t *step_json(const struct latency *latency, const void *item)
 
 typedef json_t *converter(const struct latency *latency, const void *item);
 
-static json_t *list_json(const struct latency *latency, const GPtrArray *items, size_t top,
-                         converter *convert)
-{
-	json_t *list = json_array();
+struct listing {
+	const struct latency *latency;
+	converter *convert;
+};
 
-	for (size_t i = 0; i < MIN(items->len, top); i++)
-		json_array_append_new(list, convert(latency, items->pdata[i]));
-	return list;
+static json_t *listed_json(const void *context, const void *pointer)
+{
+	const struct listing *listing = context;
+
+	return listing->convert(listing->latency, *(void *const *)pointer);
+}
+
+static void put_first(FILE *out, const char *name, const GPtrArray *items, size_t top, struct listing listing)
+{
+	g_autoptr(GArray) first = g_array_new(false, false, sizeof(void *));
+
+	put_list(out, name, &listing, g_array_append_vals(first, items->pdata, MIN(items->len, top)),
+	         listed_json);
 }
 
 static json_t *ranking_json(const struct latency *latency, const struct ranking *ranking, converter *convert)
@@ -266,25 +276,21 @@ static int by_beginning(const void *left, const void *right)
 	                  (*(struct request *const *)left)->serial);
 }
 
-static json_t *requests_json(const struct latency *latency)
-{
-	g_autoptr(GPtrArray) requests = g_ptr_array_new();
-
-	EACH (struct ranked, entry, latency->scheduler.requests.slowest.entries)
-		g_ptr_array_add(requests, entry->item);
-	g_ptr_array_sort(requests, by_beginning);
-	return list_json(latency, requests, requests->len, request_json);
-}
-
-static json_t *groups_json(const struct latency *latency)
+static void put_requests(FILE *out, const struct latency *latency)
 {
 	const struct requests *requests = &latency->scheduler.requests;
 	const int64_t *others = requests->other_names.counts;
-	json_t *list = list_json(latency, latency->groups, latency->groups->len, group_json);
+	g_autoptr(GPtrArray) groups = g_ptr_array_new();
+	g_autoptr(GPtrArray) listed = g_ptr_array_new();
 
+	g_ptr_array_extend(groups, latency->groups, NULL, NULL);
 	if (others[REQUEST_WHOLE] || others[REQUEST_BROKEN] || others[REQUEST_UNFINISHED])
-		json_array_append_new(list, group_json(latency, &requests->other_names));
-	return list;
+		g_ptr_array_add(groups, (void *)&requests->other_names);
+	put_first(out, "request_groups", groups, groups->len, (struct listing){ latency, group_json });
+	EACH (struct ranked, entry, requests->slowest.entries)
+		g_ptr_array_add(listed, entry->item);
+	g_ptr_array_sort(listed, by_beginning);
+	put_first(out, "requests", listed, listed->len, (struct listing){ latency, request_json });
 }
 
 void render_latency_json(FILE *out, const struct latency *latency, size_t top)
@@ -309,12 +315,12 @@ void render_latency_json(FILE *out, const struct latency *latency, size_t top)
 	              "timerlat_thread", distribution_json(&samples[SAMPLE_TIMER_THREAD]), "osnoise",
 	              distribution_json(&samples[SAMPLE_NOISE])));
 	set(document, "all_requests", group_json(latency, &scheduler->requests.all));
-	set(document, "request_groups", groups_json(latency));
-	set(document, "requests", requests_json(latency));
 	set(document, "wakeup_latency", distribution_json(&scheduler->delays));
 	set(document, "worst_waits", ranking_json(latency, &scheduler->worst_waits, wait_json));
-	set(document, "tasks", list_json(latency, latency->tasks, top, task_json));
 	set(document, "slowest_calls", ranking_json(latency, &functions->slowest, call_json));
-	set(document, "functions", list_json(latency, latency->heaviest, top, function_json));
-	render_document_json(out, document, latency->findings);
+	open_document_json(out, document, latency->findings);
+	put_requests(out, latency);
+	put_first(out, "tasks", latency->tasks, top, (struct listing){ latency, task_json });
+	put_first(out, "functions", latency->heaviest, top, (struct listing){ latency, function_json });
+	fputs("}\n", out);
 }
