@@ -309,6 +309,22 @@ static void tell_of_request(struct view *view, const struct request *request)
 		                stamp(view, request->start), text);
 }
 
+static void tabulate_parties(struct view *view, const GArray *slowest, size_t shown)
+{
+	sheet_paragraph(view->sheet, "Who took their time:");
+	SHEET_TABLE(view->sheet, "request", ">start", "woken by", "CPU held by", "interrupted by");
+	for (size_t i = 0; i < shown; i++) {
+		const struct request *request = AT(slowest, struct ranked, i)->item;
+		const struct shares *by = request->split.by;
+
+		SHEET_ROW(view->sheet, request->name, stamp(view, request->start),
+		          largest_shares(view, &by[STATE_BLOCKED], MOST_NAMED_PARTIES),
+		          largest_shares(view, &by[STATE_RUNNABLE], MOST_NAMED_PARTIES),
+		          largest_shares(view, &by[STATE_RUNNING], MOST_NAMED_PARTIES));
+	}
+	sheet_end_table(view->sheet);
+}
+
 static void show_requests(struct view *view)
 {
 	const struct requests *requests = &view->latency->scheduler.requests;
@@ -337,7 +353,9 @@ static void show_requests(struct view *view)
 		          span(view, time[STATE_BLOCKED]), span(view, time[STATE_UNKNOWN]));
 	}
 	sheet_end_table(view->sheet);
-	for (size_t i = 0; i < MIN(shown, view->sheet->page ? MOST_WORST_CASES : MOST_TOLD_CASES); i++)
+	if (view->sheet->page)
+		tabulate_parties(view, slowest, shown);
+	for (size_t i = 0; !view->sheet->page && i < MIN(shown, MOST_TOLD_CASES); i++)
 		tell_of_request(view, AT(slowest, struct ranked, i)->item);
 }
 
@@ -383,6 +401,8 @@ static void show_tasks(struct view *view)
 		          count(view, task->delays.count), count(view, task->split.migrations));
 	}
 	sheet_end_table(view->sheet);
+	sheet_paragraph(view->sheet,
+	                "Who ended their sleeps, and who held the CPU while they were runnable:");
 	SHEET_TABLE(view->sheet, "task", "woken most by", "CPU held most by");
 	for (size_t i = 0; i < shown; i++) {
 		const struct task *task = latency->tasks->pdata[i];
