@@ -117,8 +117,9 @@ static void survey_events(struct ground *ground)
 {
 	static const char *const needed[] = { "sched_switch", "sched_waking", "sched_wakeup", NULL };
 	const struct report *report = ground->report;
+	const GArray *events = report->evidence->manifest.events;
 
-	EACH (struct event_facts, event, report->evidence->manifest.events) {
+	EACH (struct event_facts, event, events) {
 		ground->has_switch |= strcmp(bare_name(event), "sched_switch") == 0;
 		ground->has_waking |= strcmp(bare_name(event), "sched_waking") == 0;
 		ground->has_wakeup |= strcmp(bare_name(event), "sched_wakeup") == 0;
@@ -127,9 +128,9 @@ static void survey_events(struct ground *ground)
 			ground->filtered = event->name;
 	}
 	EACH (struct row, row, report->ledger) {
-		const struct event_facts *event = report_event(report, row->event);
+		const struct event_facts *event = events ? report_event(report, row->event) : NULL;
 
-		if (row->excluded && event->filter && g_strv_contains(needed, bare_name(event)))
+		if (event && row->excluded && event->filter && g_strv_contains(needed, bare_name(event)))
 			ground->filtered = event->name;
 	}
 }

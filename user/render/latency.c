@@ -130,7 +130,7 @@ static void show_distribution(struct view *view, const char *what, const struct 
                               const char *(*time)(struct view *, int64_t))
 {
 	g_autoptr(GArray) buckets = distribution_histogram(distribution);
-	g_autoptr(GArray) bars = NULL;
+	g_autoptr(GArray) bars = g_array_new(false, true, sizeof(struct plot_bucket));
 	bool in_ns = time == duration || view->latency->clock.nanoseconds;
 
 	if (!distribution->count)
