@@ -53,13 +53,8 @@ static __always_inline bool window_has_ended(void)
 }
 
 /* Returns whether the firing lies beyond an open edge. */
-static __always_inline bool count(struct firing firing)
+static __always_inline bool count_own(struct firing firing)
 {
-	if (watching) {
-		count_watched(firing.slot, firing.verdict);
-		return false;
-	}
-
 	struct tally *tally = tally_here(firing.slot);
 	bool divisible = preempting || (firing.syscall && syscalls_sleep);
 	bool exposed = preempting && firing.attachment == RAW;
@@ -86,6 +81,14 @@ static __always_inline bool count(struct firing firing)
 	return ahead;
 }
 
+static __always_inline bool count(struct firing firing)
+{
+	if (!watching)
+		return count_own(firing);
+	count_watched(firing.slot, firing.verdict);
+	return false;
+}
+
 static __always_inline bool task_listed(__u64 task)
 {
 	return listed(BPF_CORE_READ((struct task_struct *)task, pid));
@@ -105,17 +108,25 @@ static __always_inline enum counter scope_verdict(__u64 *arguments, __u32 rule)
 SEC("raw_tp")
 int count_tracepoint(__u64 *arguments)
 {
-	count((struct firing){ .slot = PATCHED(PATCH_SLOT),
-	                       .verdict = scope_verdict(arguments, PATCHED(PATCH_SCOPE_RULE)) });
+	count_own((struct firing){ .slot = PATCHED(PATCH_SLOT),
+	                           .verdict = scope_verdict(arguments, PATCHED(PATCH_SCOPE_RULE)) });
 	return 0;
 }
 
 SEC("raw_tp")
 int count_raw_syscall(__u64 *arguments)
 {
-	count((struct firing){ .slot = PATCHED(PATCH_SLOT),
-	                       .syscall = true,
-	                       .verdict = scope_verdict(arguments, PATCHED(PATCH_SCOPE_RULE)) });
+	count_own((struct firing){ .slot = PATCHED(PATCH_SLOT),
+	                           .syscall = true,
+	                           .verdict = scope_verdict(arguments, PATCHED(PATCH_SCOPE_RULE)) });
+	return 0;
+}
+
+/* Apart from those, since the verifier works through every copy's dead code too. */
+SEC("raw_tp")
+int watch_tracepoint(void *context)
+{
+	count_watched(PATCHED(PATCH_SLOT), SEEN);
 	return 0;
 }
 

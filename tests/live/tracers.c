@@ -140,6 +140,9 @@ TEST(a_stop_by_somebody_else_ends_the_window_when_asked)
 	expect_equal(ledger(report, G, "fired"), 300);
 	assert_string_equal(text(report, "manifest.ended_by"), "stopped");
 	expect_finding(report, "tracing-stopped", "\"spike\"");
+	assert_string_equal(must("trace-cmd report -t -i bundle/trace.dat | sed -n 's/.* "
+	                         "\\([0-9]*\\)\\.\\([0-9]*\\): .*spike/\\1\\2/p'"),
+	                    must("echo %" PRId64, number(report, "window.end_ns")));
 
 	report = record("--until-stopped -e $G -- sh -c 'load 300; echo traceoff "
 	                ">$I/events/syscalls/sys_enter_sync/trigger; sync; load forever'");

@@ -54,6 +54,8 @@ TEST(missing_root_or_btf_is_named)
 	                     "sched -- true'"),
 	               "CONFIG_DEBUG_INFO_BTF");
 
+	must("tracewitness doctor | grep 'syscalls:' | grep -q present");
+
 	struct outcome *doctor =
 		shell("unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; tracewitness doctor --json'");
 

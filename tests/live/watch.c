@@ -233,7 +233,8 @@ TEST(watch_names_readers_and_minds_only_a_second_consumer)
 	must("echo %d >reader", background("cat $I/trace_pipe >piped"));
 	must("load 1; until test -s piped; do sleep 0.05; done");
 
-	json_t *report = watch("", "load -c 1 1000; until test $(wc -l <piped) = 1001; do sleep 0.05; done");
+	json_t *report =
+		watch("", "load -c 1 1000; until test $(wc -l <piped) -ge 1001; do sleep 0.05; done");
 
 	expect_verdict(report, "complete");
 	expect(g_str_has_prefix(text(report, "manifest.readers.0"), "cat (PID"), "the reader is not named");
@@ -296,7 +297,8 @@ TEST(watch_opens_nothing_in_the_instance_and_writes_no_tracefs_file)
 	assert_string_equal(
 		must("grep tracing/ calls | grep -vE 'inotify_add_watch|stat[a-z]*\\(|readlink|access' | "
 	             "grep -E "
-	             "'instances/|O_WRONLY|O_RDWR|O_TRUNC|O_CREAT|write|mkdir|rmdir|/trace(_pipe.*)?\"' || "
+	             "'instances/|O_WRONLY|O_RDWR|O_TRUNC|O_CREAT| "
+	             "(p?write|mkdir|rmdir)[a-z0-9]*\\(|/trace(_pipe.*)?\"' || "
 	             "true"),
 		"");
 }

@@ -23,8 +23,8 @@ TEST(beside_trace_cmd_record_a_clean_capture_is_complete)
 	static const char *const flags[] = { "", "-B $B -C mono" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
-		g_autofree char *command =
-			g_strdup_printf("trace-cmd record %s -e $G -f 'pid < 4' load -a 10 2000", flags[i]);
+		g_autofree char *command = g_strdup_printf(
+			"trace-cmd record -b 1024 %s -e $G -f 'pid < 4' load -a 10 2000", flags[i]);
 		json_t *report = beside("", command);
 
 		expect_verdict(report, "complete");
@@ -40,7 +40,7 @@ TEST(beside_trace_cmd_record_a_clean_capture_is_complete)
 TEST(beside_trace_cmd_record_sched_is_witnessed_from_its_first_record)
 {
 	for (int try = 1;; try++) {
-		json_t *report = beside("", "trace-cmd record -e sched load -k mixed -t 3 300");
+		json_t *report = beside("", "trace-cmd record -b 1024 -e sched load -k mixed -t 3 300");
 
 		/* An edge can fall inside a firing, which proves nothing either way. */
 		if (strcmp(text(report, "verdict"), "unqualified") == 0 && try < 6)
@@ -64,16 +64,15 @@ TEST(beside_trace_cmd_record_an_overrun_is_counted)
 
 TEST(beside_trace_cmd_a_rejected_filter_is_exposed)
 {
-	expect_finding(beside("", "trace-cmd record -e $G -f 'nofield == 1' load 100"),
+	expect_finding(beside("", "trace-cmd record -b 1024 -e $G -f 'nofield == 1' load 100"),
 	               "filter-not-installed", "unfiltered");
 	expect_equal(reported("sys_enter_getsid"), 100);
 }
 
 TEST(beside_trace_cmd_start_and_extract_drops_and_pauses_are_counted)
 {
-	json_t *report = beside(
-		"-e $G",
-		"sh -c 'trace-cmd start -e $G; load 1000; trace-cmd stop; load 10; trace-cmd extract'");
+	json_t *report = beside("-e $G", "sh -c 'trace-cmd start -b 1024 -e $G; load 1000; trace-cmd stop; "
+	                                 "load 10; trace-cmd extract'");
 
 	expect_verdict(report, "complete");
 	expect_equal(ledger(joined(), G, "retained"), 1000);
@@ -84,8 +83,9 @@ TEST(beside_trace_cmd_start_and_extract_drops_and_pauses_are_counted)
 	expect_equal(over_cpus(report, "causes.dropped"), 5000 - reported("sys_enter_getsid"));
 	expect_equal(number(joined(), "missing"), number(report, "missing"));
 
-	report = beside("-e $G", "sh -c 'trace-cmd start -e $G; load 50; trace-cmd stop; load 70; trace-cmd "
-	                         "restart; load 50; trace-cmd stop; trace-cmd extract'");
+	report = beside("-e $G",
+	                "sh -c 'trace-cmd start -b 1024 -e $G; load 50; trace-cmd stop; load 70; trace-cmd "
+	                "restart; load 50; trace-cmd stop; trace-cmd extract'");
 	expect_equal(over_cpus(report, "causes.paused"), 70);
 	expect_equal(ledger(joined(), G, "missing"), 70);
 }

@@ -60,8 +60,9 @@ static bool attach_raw(struct witness *witness, const struct event_facts *event,
 		                         { PATCH_SCOPE_RULE,
 		                           event->filter ? SCOPE_ELSEWHERE : scope_rule(event->name) } };
 	struct witness_bpf *skeleton = witness->skeleton;
-	int program = clone_program(is_on_syscall(event) ? skeleton->progs.count_raw_syscall
-	                                                 : skeleton->progs.count_tracepoint,
+	int program = clone_program(skeleton->rodata->watching ? skeleton->progs.watch_tracepoint
+	                            : is_on_syscall(event)     ? skeleton->progs.count_raw_syscall
+	                                                       : skeleton->progs.count_tracepoint,
 	                            patches, G_N_ELEMENTS(patches));
 
 	if (!keep(witness, program) || ask(witness, ASK_MISSES, program, slot) ||

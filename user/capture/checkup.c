@@ -79,7 +79,7 @@ static void check_events(struct checkup *checkup)
 	g_autofree char *events = tracefs_read_line(NULL, "available_events");
 	g_auto(GStrv) names = g_strsplit(events ?: "", "\n", 0);
 	g_autofree char *count = g_strdup(grouped(g_strv_length(names)).text);
-	bool syscalls = tracefs_dir_exists(NULL, "events/syscalls");
+	bool syscalls = events && strstr(events, "\nsyscalls:");
 
 	require(checkup, "events", *names != NULL, count, "Use a kernel built with CONFIG_EVENT_TRACING=y.");
 	add_feature(checkup, "syscalls:*", syscalls ? AVAILABLE : UNAVAILABLE,

@@ -8,7 +8,6 @@
 #include "trace/clock.h"
 
 #define PLAIN_TRIES 3
-#define PATIENT_TRIES 20
 #define SETTLED_TRIES 6
 
 static uint64_t strays(const struct witness *witness)
@@ -35,6 +34,15 @@ static int64_t earliest(const struct reading *readings, size_t count)
 	for (size_t i = 0; i < count; i++)
 		time = MIN(time, readings[i].time);
 	return time;
+}
+
+static int64_t newest_record(const struct reading *readings, size_t count)
+{
+	int64_t stamp = 0;
+
+	for (size_t i = 0; i < count; i++)
+		stamp = MAX(stamp, (int64_t)readings[i].ring.last_stamp);
+	return stamp;
 }
 
 /* A round is an exact edge if it finds no task switched out inside a tracepoint. */
@@ -126,9 +134,7 @@ void draw_edge(const struct edge_tools *tools, struct edge *edge)
 	struct reading *readings = NULL;
 	int64_t doubt = 1;
 
-	for (int try = 0; try < (tools->witness->parks_for_good ? PATIENT_TRIES : PLAIN_TRIES) && !readings &&
-	                  !any_preemptible(tools->evidence);
-	     try++)
+	for (int try = 0; try < PLAIN_TRIES && !readings && !any_preemptible(tools->evidence); try++)
 		readings = try_plain_edge(tools, edge);
 	if (!readings) {
 		tools->before_slow_edge(tools->context);
@@ -142,6 +148,9 @@ void draw_edge(const struct edge_tools *tools, struct edge *edge)
 				readings[i].doubt = add_known(readings[i].doubt, readings[i].parked);
 		}
 	}
+	/* What fired after the stop was not counted, so the window cannot reach there. */
+	if (witness_saw_stop(tools->witness))
+		edge->opened = MIN(edge->opened, newest_record(readings, count));
 	for (size_t i = 0; i < count; i++)
 		journal_add_edge(tools->journal, i, &readings[i]);
 }

@@ -16,6 +16,8 @@
 /* The kernel gives ordinary tasks a moment once a second, even beside a real-time task. */
 #define STARVED_NS (2 * NS_PER_S)
 #define MOST_TRIES 200
+#define PARKED_TRIES 20
+#define PARKED_PAUSE_US 200
 #define TICK_WAIT_NS (40 * NS_PER_MS)
 /* An interrupt can catch a task and a softirq between their counts and their records. */
 #define INTERRUPTED_FIRINGS 2
@@ -126,6 +128,20 @@ static void take_reading(struct post *post, struct reading *reading, bool at_edg
 	reading->tallies = &witness->snapshots[post->cpu * witness->slot_count];
 }
 
+/* Waking up, this very thread may have preempted a task, the recorder's own above all. */
+static void take_edge_reading(struct post *post, struct reading *reading)
+{
+	const struct witness_bpf__rodata *constants = post->fences->witness->skeleton->rodata;
+	bool patient = constants->parks_preempted && !post->fences->sparing &&
+	               (constants->watching || post->fences->witness->parks_for_good);
+
+	take_reading(post, reading, true);
+	for (int try = 0; patient && reading->parked && try < PARKED_TRIES; try++) {
+		usleep(PARKED_PAUSE_US);
+		take_reading(post, reading, true);
+	}
+}
+
 static void *keep_post(void *context)
 {
 	struct post *post = context;
@@ -146,7 +162,7 @@ static void *keep_post(void *context)
 			continue;
 		if (!is_spared(post) && !post->evicted)
 			pin_to_cpu(0, post->cpu);
-		take_reading(post, &fences->readings[post->index], true);
+		take_edge_reading(post, &fences->readings[post->index]);
 		/* An isolated CPU is disturbed at the edges only. */
 		if (!post->patrols)
 			set_affinity(0, fences->housekeeping);

@@ -167,36 +167,46 @@ struct firings logbook_paused_at(const struct logbook *logbook, size_t cpu_index
 	return gain(log->paused, later(paused_firings(event, marks->at_stop), log->first_paused));
 }
 
-/* A time that had passed at the fence, in the ring's clock. No file of the instance may be opened to ask. */
-static int64_t time_at_fence(const struct logbook *logbook, const struct reading *reading, int64_t fenced_at,
-                             const struct survey *before, const struct survey *after)
+/* A time that had passed at the fence, in one of the trace clocks. No file of the instance may be opened to
+ * ask. */
+static int64_t time_at_fence(const struct logbook *logbook, uint32_t clock, const struct reading *reading,
+                             int64_t fenced_at, const struct survey *before, const struct survey *after)
 {
-	const char *clock = clock_name(logbook->surveyor, reading->ring.clock);
+	const char *name = clock_name(logbook->surveyor, clock);
 
-	if (!reading->ring.identity)
-		return UNKNOWN;
-	if (strcmp(clock, "mono") == 0)
+	if (strcmp(name, "mono") == 0)
 		return fenced_at;
-	if (strcmp(clock, "boot") == 0)
+	if (strcmp(name, "boot") == 0)
 		return fenced_at + (int64_t)before->boot_offset;
-	return reading->ring.clock == before->top_level_clock && reading->ring.clock == after->top_level_clock
-	               ? reading->passed
-	               : UNKNOWN;
+	return clock == before->top_level_clock && clock == after->top_level_clock ? reading->passed
+	                                                                           : UNKNOWN;
 }
 
-static int64_t checkpoint_time(struct logbook *logbook, size_t index, const struct reading *reading,
+static void compare_clocks(struct logbook *logbook, const struct reading *reading,
+                           const struct survey *before, const struct survey *after)
+{
+	int64_t fenced_at = (int64_t)state_of(logbook, 0)->fenced_at;
+
+	for (uint32_t clock = 0; clock < MOST_CLOCKS; clock++) {
+		int64_t now = time_at_fence(logbook, clock, reading, fenced_at, before, after);
+
+		if (now != UNKNOWN && clock_traits(clock_name(logbook->surveyor, clock)).nanoseconds)
+			logbook->clock_offsets[clock] = now - fenced_at;
+	}
+}
+
+static int64_t checkpoint_time(const struct logbook *logbook, size_t index, const struct reading *reading,
                                const struct survey *before, const struct survey *after)
 {
 	const GArray *earlier = AT(logbook->evidence->cpus, struct cpu_facts, index)->checkpoints;
 	const struct checkpoint *last = earlier ? LAST(earlier, struct checkpoint) : NULL;
-	int64_t fenced_at = (int64_t)state_of(logbook, index)->fenced_at;
-	int64_t now = time_at_fence(logbook, reading, fenced_at, before, after);
-	bool nanoseconds = clock_traits(clock_name(logbook->surveyor, reading->ring.clock)).nanoseconds;
+	uint32_t clock = reading->ring.clock;
+	int64_t now = MAX(time_at_fence(logbook, clock, reading, (int64_t)state_of(logbook, index)->fenced_at,
+	                                before, after),
+	                  (int64_t)reading->ring.last_stamp);
 
-	if (now != UNKNOWN && nanoseconds)
-		logbook->clock_offsets[reading->ring.clock % MOST_CLOCKS] = now - fenced_at;
-	now = MAX(now, (int64_t)reading->ring.last_stamp) + (nanoseconds ? QUIET_FENCE_NS / 2 : 0);
-	return last && last->clock == reading->ring.clock ? MAX(now, last->time) : now;
+	now += clock_traits(clock_name(logbook->surveyor, clock)).nanoseconds ? QUIET_FENCE_NS / 2 : 0;
+	return last && last->clock == clock ? MAX(now, last->time) : now;
 }
 
 static struct watch_notes close_notes(struct logbook *logbook, size_t index, int64_t turns, bool idle)
@@ -231,6 +241,7 @@ void logbook_add(struct logbook *logbook, const struct reading *readings, const 
 	bool idle = (before->off || !before->sightings) && (after->off || !after->sightings) &&
 	            lookout_of(logbook)->witness->skeleton->bss->turns == turns_before;
 
+	compare_clocks(logbook, readings, before, after);
 	logbook->in_prelude &= nothing_recorded(logbook);
 	for (size_t i = 0; i < length(logbook->evidence->cpus); i++) {
 		struct cpu_facts *cpu = AT(logbook->evidence->cpus, struct cpu_facts, i);

@@ -55,6 +55,7 @@ static void fit_for_watching(struct witness *witness)
 	bpf_program__set_autoload(skeleton->progs.perf_sys_enter, preempting);
 	bpf_program__set_autoload(skeleton->progs.perf_sys_exit, preempting);
 	bpf_program__set_autoload(skeleton->progs.follow_switch, witness->preemption.in_syscalls);
+	bpf_program__set_autoload(skeleton->progs.watch_tracepoint, true);
 	bpf_program__set_autoload(skeleton->progs.take_survey, true);
 	bpf_program__set_autoload(skeleton->progs.copy_out, true);
 	bpf_program__set_autoload(skeleton->progs.note_actor, true);

@@ -26,7 +26,7 @@ struct plan {
 	const char *tracer;                                     /* or NULL */
 	GPtrArray *functions, *not_functions, *graph_functions; /* globs; NULL if there are none */
 	int64_t graph_depth;                                    /* 0 for no limit */
-	bool top_level, until_stopped;
+	bool top_level, until_stopped, clock_given;
 	char **command;
 	bool json; /* so COMMAND writes to stderr in place of stdout */
 	uid_t owner;

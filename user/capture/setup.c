@@ -12,8 +12,16 @@
 #define LARGE_SUBBUFFER_KB 64
 
 /* A new instance inherits the top level's options. These would change what is recorded. */
-static const char *const plain_options[] = { "nopause-on-trace", "nostacktrace", "nouserstacktrace",
-	                                     "noevent-fork", "markers" };
+static const char *const plain_options[] = { "nopause-on-trace",
+	                                     "nostacktrace",
+	                                     "nouserstacktrace",
+	                                     "noevent-fork",
+	                                     "markers",
+	                                     "noraw",
+	                                     "nohex",
+	                                     "nobin",
+	                                     "noverbose",
+	                                     "context-info" };
 /* The recorder needs the first; the kernel applies the others to everyone's captures. */
 static const char *const reserved_options[] = { "disable_on_free", "record-cmd", "record-tgid",
 	                                        "trace_printk_dest", NULL };
@@ -125,11 +133,12 @@ static bool set_cpus(struct tracefs_instance *instance, const struct plan *plan,
 			.tail_offset = UNKNOWN,
 		};
 	}
-	if (!plan->cpu_mask)
+	/* A new instance has every CPU, and the top level whatever it was left with. */
+	if (!plan->cpu_mask && tracefs_instance_get_name(instance))
 		return true;
 
-	g_autofree char *mask =
-		format_cpu_mask(plan->cpu_mask, (int)LAST(evidence->cpus, struct cpu_facts)->cpu + 1);
+	g_autofree char *mask = format_cpu_mask(plan->cpu_mask ?: present,
+	                                        (int)LAST(evidence->cpus, struct cpu_facts)->cpu + 1);
 
 	return tracefs_write(instance, "tracing_cpumask", mask, error);
 }
@@ -202,7 +211,6 @@ static void describe_instance(struct tracefs_instance *instance, const struct pl
 
 	manifest->instance = g_strdup(tracefs_instance_get_name(instance) ?: "");
 	manifest->tracer = tracefs_read_line(instance, "current_tracer") ?: g_strdup("nop");
-	manifest->clock = g_strdup(plan->clock);
 	manifest->mode = g_strdup(keeps_worst_case(plan->tracer) ? "worst-case" : plan->mode);
 	manifest->until_stopped = plan->until_stopped;
 	manifest->functions = copy_globs(plan->functions);
@@ -215,7 +223,7 @@ static void describe_instance(struct tracefs_instance *instance, const struct pl
 	manifest->follows_children = g_strv_contains((const char *const *)manifest->options, "event-fork");
 	manifest->page_size = subbuffer_kb == UNKNOWN ? sysconf(_SC_PAGESIZE) : subbuffer_kb * KB;
 	manifest->readers = g_strsplit("tracewitness " VERSION, "\n", 1);
-	manifest->coarse_clock = is_coarse_clock(plan->clock);
+	manifest->coarse_clock = is_coarse_clock(manifest->clock);
 }
 
 bool instance_for_plan(struct instance *instance, const struct plan *plan, GError **error)
@@ -240,8 +248,9 @@ bool instance_for_plan(struct instance *instance, const struct plan *plan, GErro
 bool configure_instance(struct tracefs_instance *instance, const struct plan *plan, struct evidence *evidence,
                         GError **error)
 {
+	evidence->manifest.clock = tracer_clock(plan, instance);
 	if (!tracefs_write(instance, "tracing_on", "0", error) || !set_options(instance, plan, error) ||
-	    !tracefs_write(instance, "trace_clock", plan->clock, error) ||
+	    !tracefs_write(instance, "trace_clock", evidence->manifest.clock, error) ||
 	    !size_rings(instance, plan, error) || !set_cpus(instance, plan, evidence, error) ||
 	    !start_tracer(instance, plan, error))
 		return false;

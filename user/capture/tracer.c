@@ -121,12 +121,22 @@ bool check_tracer(const struct plan *plan, GError **error)
 	return check_functions(plan, error);
 }
 
+/* These tracers date their worst case by the top level's clock, and hide the records that seem older. */
+char *tracer_clock(const struct plan *plan, struct tracefs_instance *instance)
+{
+	return keeps_worst_case(plan->tracer) && tracefs_instance_get_name(instance) ? tracefs_get_clock(NULL)
+	                                                                             : strdup(plan->clock);
+}
+
 bool tracer_needs_top_level(const struct plan *plan, struct tracefs_instance *instance)
 {
 	bool graph = g_strcmp0(plan->tracer, "function_graph") == 0;
 
+	g_autofree char *clock = tracer_clock(plan, instance);
+
 	return plan->tracer &&
-	       (plan->graph_functions || plan->graph_depth || !offers(instance, plan->tracer) ||
+	       ((plan->clock_given && g_strcmp0(clock, plan->clock) != 0) || plan->graph_functions ||
+	        plan->graph_depth || !offers(instance, plan->tracer) ||
 	        (graph &&
 	         (is_set("set_graph_function") || is_set("set_graph_notrace") || is_set("max_graph_depth"))));
 }

@@ -11,6 +11,8 @@ bool keeps_worst_case(const char *tracer);
 
 /* Reads only. */
 bool check_tracer(const struct plan *plan, GError **error);
+/* The plan's, unless the tracer works with no other than the top level's. */
+char *tracer_clock(const struct plan *plan, struct tracefs_instance *instance);
 /* Whether the kernel has the plan's tracer, or its settings, only at the top level. */
 bool tracer_needs_top_level(const struct plan *plan, struct tracefs_instance *instance);
 /* Tracing must be off, and nobody may have the ring open. */

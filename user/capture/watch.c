@@ -17,7 +17,7 @@
 #define AFTER_CHANGE_NS (5 * NS_PER_MS)
 #define NEW_INSTANCE_POLL_NS (NS_PER_MS / 5)
 #define SURVEY_SPACING 2 /* times the last one's length */
-#define EDGE_TRIES 20
+#define EDGE_TRIES 3
 #define LAST_BATCHES 64 /* of notices: more than inotify queues */
 #define FIRST_SAVE_NS (2 * NS_PER_S)
 #define LONGEST_UNSAVED_NS (600 * NS_PER_S)

@@ -96,6 +96,7 @@ static void choose_programs(struct witness *witness, bool follow_children)
 	bpf_program__set_autoload(skeleton->progs.follow_switch, is_divisible(witness) || witness->scoped);
 	bpf_program__set_autoload(skeleton->progs.follow_fork, follow_children);
 	bpf_program__set_autoload(skeleton->progs.follow_free, follow_children);
+	bpf_program__set_autoload(skeleton->progs.watch_tracepoint, false);
 	bpf_program__set_autoload(skeleton->progs.take_survey, false);
 	bpf_program__set_autoload(skeleton->progs.copy_out, false);
 	bpf_program__set_autoload(skeleton->progs.note_actor, false);

@@ -137,6 +137,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		break;
 	case 'C':
 		plan->clock = argument;
+		plan->clock_given = true;
 		break;
 	case 'B':
 		plan->instance = argument;

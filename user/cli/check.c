@@ -14,12 +14,14 @@ static bool save_page(const struct examination *examination, const char *path, c
 }
 
 static enum exit_status show(const struct examination *examination, const char *path, const char *html,
-                             bool json)
+                             bool json, bool one_line)
 {
 	const struct report *report = &examination->report;
 	g_autoptr(GError) error = NULL;
 
-	if (json)
+	if (one_line)
+		render_report_line(stdout, report, path);
+	else if (json)
 		render_report_json(stdout, report, path);
 	else
 		render_report_text(terminal_for(stdout), report, path);
@@ -43,7 +45,7 @@ enum exit_status report_on(const struct bundle *bundle, const struct report_requ
 
 	if (!examine_open_bundle(bundle, &wanted, &examination, &error))
 		return complain(error);
-	return show(&examination, bundle->path, request->html, request->json);
+	return show(&examination, bundle->path, request->html, request->json, request->one_line);
 }
 
 enum exit_status run_check(int argc, char **argv)
@@ -60,5 +62,5 @@ enum exit_status run_check(int argc, char **argv)
 	request.trace.report_only = !request.html;
 	if (!examine(&request.trace, &examination, &error))
 		return complain(error);
-	return show(&examination, request.trace.path, request.html, request.json);
+	return show(&examination, request.trace.path, request.html, request.json, false);
 }

@@ -50,7 +50,7 @@ struct report_request {
 	const char *from, *to;
 	const char *trace; /* the file that another recorder saved, for a bundle from `watch` */
 	const char *html;
-	bool json;
+	bool json, one_line;
 };
 
 /* Judges a bundle and prints the report. */

@@ -135,6 +135,7 @@ enum exit_status run_watch(int argc, char **argv)
 	session.output = &output;
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, NULL);
 	session.live = choose_display(plan->json);
+	output.report.one_line = session.json_lines;
 	output.report.json = plan->json |= session.json_lines;
 	if (session.metrics &&
 	    !write_metrics(session.metrics, &(struct vitals){ plan->instance ?: "" }, &error))

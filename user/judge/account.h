@@ -98,7 +98,8 @@ void judge_papers(struct papers *papers, struct report *report);
 struct event_facts pool_events(const struct evidence *evidence);
 void account_for_watched(const struct papers *papers, struct account *account);
 /* Without a trace: one CPU's rows, which know what fired and not what became of it. */
-void list_pooled_rows(const struct papers *papers, const struct account *account, struct row *rows);
+void list_pooled_rows(const struct papers *papers, const struct account *account, int64_t doubt,
+                      struct row *rows);
 
 void reconcile(struct papers *papers);
 void sum_up(const struct papers *papers, struct report *report);

@@ -32,6 +32,8 @@ struct cpu_census {
 	int64_t records;
 	int64_t own;        /* the recorder's own events within the range */
 	int64_t operations; /* declared by ops=N markers */
+	char last_marker[96];
+	int64_t last_marker_time;
 	int64_t last_time;
 };
 

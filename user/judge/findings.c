@@ -116,6 +116,7 @@ void state_findings(const struct papers *papers, struct report *report)
 	state_cpus(&brief);
 	state_events(&brief);
 	state_tracer(&brief);
+	state_stop(&brief);
 	if (papers->watched)
 		state_watch(&brief);
 	if (report->verdict == VERDICT_UNQUALIFIED && !papers->clock_changed)

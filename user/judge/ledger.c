@@ -122,7 +122,7 @@ static void sum_pool(const struct papers *papers, const struct account *account,
 	}
 	if (doubtful && !cpu->missing && !cpu->lost_other)
 		cpu->missing = UNKNOWN;
-	list_pooled_rows(papers, account, rows);
+	list_pooled_rows(papers, account, doubtful ? UNKNOWN : 0, rows);
 }
 
 static int by_event_then_cpu(const void *a, const void *b)

@@ -171,7 +171,8 @@ void account_for_watched(const struct papers *papers, struct account *account)
 	}
 }
 
-void list_pooled_rows(const struct papers *papers, const struct account *account, struct row *rows)
+void list_pooled_rows(const struct papers *papers, const struct account *account, int64_t doubt,
+                      struct row *rows)
 {
 	const GArray *events = papers->evidence->manifest.events;
 
@@ -182,8 +183,8 @@ void list_pooled_rows(const struct papers *papers, const struct account *account
 			                .excluded = none,
 			                .retained = UNKNOWN,
 			                .missing = UNKNOWN,
-			                .surplus = UNKNOWN,
-			                .uncertain = UNKNOWN,
+			                .surplus = doubt,
+			                .uncertain = doubt,
 			                .moved = UNKNOWN };
 	}
 	EACH (struct span, span, account->spans) {

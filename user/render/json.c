@@ -91,7 +91,7 @@ static json_t *file_manifest_json(const struct trace_file *file)
 
 static json_t *manifest_json(const struct report *report)
 {
-	if (report->file)
+	if (report->file && !evidence_is_worst_case(report->evidence))
 		return file_manifest_json(report->file);
 
 	json_t *manifest = to_json(&manifest_shape, &report->evidence->manifest), *sizes = json_array();
@@ -130,7 +130,8 @@ void render_report_json(FILE *out, const struct report *report, const char *path
 	put(out, ",\n \"verdict\": ", json_string(verdict_name(report->verdict)));
 	put(out, ",\n \"missing\": ", count_json(report->missing));
 	put(out, ",\n \"retained\": ", count_json(report->retained));
-	put(out, ",\n \"bundle\": ", text_json(report->file ? NULL : path));
+	put(out, ",\n \"bundle\": ",
+	    text_json(report->file && !evidence_is_worst_case(report->evidence) ? NULL : path));
 	if (report->file)
 		put(out, ",\n \"file\": ", text_json(path));
 	put(out, ",\n \"window\": ",
@@ -144,6 +145,17 @@ void render_report_json(FILE *out, const struct report *report, const char *path
 	put_list(out, "changes", report, report->evidence->changes, change_json);
 	put(out, ",\n \"manifest\": ", manifest_json(report));
 	fputs("}\n", out);
+}
+
+void render_report_line(FILE *out, const struct report *report, const char *path)
+{
+	g_autofree char *text = NULL;
+	size_t size;
+	FILE *memory = open_memstream(&text, &size);
+
+	render_report_json(memory, report, path);
+	fclose(memory);
+	fprintf(out, "{\"type\":\"report\",%s\n", g_strchomp(g_strdelimit(text + 1, "\n", ' ')));
 }
 
 void render_document_json(FILE *out, json_t *document, const GArray *findings)

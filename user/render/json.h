@@ -8,6 +8,8 @@
 #define REPORT_SCHEMA 1
 
 void render_report_json(FILE *out, const struct report *report, const char *path);
+/* The same on one line, with "type": "report". */
+void render_report_line(FILE *out, const struct report *report, const char *path);
 /* Adds `schema` and `findings` to a smaller report, prints it and frees it. */
 void render_document_json(FILE *out, json_t *document, const GArray *findings);
 

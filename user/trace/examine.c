@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "evidence/store.h"
+#include "judge/worst_case.h"
 #include "trace/assemble.h"
 #include "trace/clock.h"
 #include "trace/join.h"
@@ -101,23 +102,61 @@ static bool examine_recording(const struct bundle *bundle, const struct examine_
 	return true;
 }
 
+static bool examine_unwitnessed(const struct examine_request *request, struct examination *examination,
+                                GError **error)
+{
+	struct trace_file *file = examination->file;
+	auto_survey survey = { 0 };
+
+	if (!parse_range(file->clock, request, &examination->range, error) ||
+	    !survey_file(file, examination->range, &survey, error) ||
+	    !fit_range(file->clock, survey_window(&survey), &examination->range, error))
+		return false;
+	survey.range = examination->range;
+	judge_foreign(&survey, &examination->evidence, &examination->report);
+	return true;
+}
+
+static bool examine_worst_case(const struct bundle *bundle, const struct examine_request *request,
+                               struct examination *examination, GError **error)
+{
+	auto_evidence stored = examination->evidence;
+	int trace = bundle_open_file(bundle, TRACE_FILE);
+	g_autofree char *path = g_build_filename(bundle->path, TRACE_FILE, NULL);
+
+	examination->evidence = (struct evidence){ 0 };
+	if (trace < 0)
+		return fail_errno(error, "copy the bundle again: cannot read %s", path);
+
+	g_autofree char *digest = file_digest(trace);
+
+	stored.trace_differs = g_strcmp0(digest, stored.trace_digest) != 0;
+	examination->file = trace_open_fd(trace, path, NULL, error);
+	if (!examination->file || !examine_unwitnessed(request, examination, error))
+		return false;
+	judge_worst_case(&stored, &examination->evidence, &examination->report);
+	return true;
+}
+
 bool examine_open_bundle(const struct bundle *bundle, const struct examine_request *request,
                          struct examination *examination, GError **error)
 {
 	struct evidence *evidence = &examination->evidence;
 
-	if (!evidence_load(bundle, evidence, error) ||
-	    !parse_range(evidence->manifest.clock, request, &examination->range, error) ||
-	    !fit_range(evidence->manifest.clock, evidence_window(evidence), &examination->range, error))
+	if (!evidence_load(bundle, evidence, error))
 		return false;
 	if (request->instance)
 		return fail(error, "%s is a bundle, which holds one instance; leave out -B", bundle->path);
-	if (evidence_is_watched(evidence))
-		return examine_watch(evidence, request, examination, error);
-	if (request->trace)
+	if (request->trace && !evidence_is_watched(evidence))
 		return fail(error, "%s has its own trace; --trace is for a bundle from `watch`",
 		            bundle->path);
-	return examine_recording(bundle, request, examination, error);
+	if (evidence_is_worst_case(evidence))
+		return examine_worst_case(bundle, request, examination, error);
+	if (!parse_range(evidence->manifest.clock, request, &examination->range, error) ||
+	    !fit_range(evidence->manifest.clock, evidence_window(evidence), &examination->range, error))
+		return false;
+	return evidence_is_watched(evidence) ? examine_watch(evidence, request, examination, error)
+	                                     : examine_recording(bundle, request, examination, error);
 }
 
 static bool examine_file(const struct examine_request *request, struct examination *examination,
@@ -125,20 +164,11 @@ static bool examine_file(const struct examine_request *request, struct examinati
 {
 	const struct trace_options options = { request->instance, .one_pass = request->report_only,
 		                               .progress = request->progress };
-	auto_survey survey = { 0 };
 
 	if (request->trace)
 		return fail(error, "%s is no bundle; --trace is for a bundle from `watch`", request->path);
-
-	struct trace_file *file = examination->file = trace_open(request->path, &options, error);
-
-	if (!file || !parse_range(file->clock, request, &examination->range, error) ||
-	    !survey_file(file, examination->range, &survey, error) ||
-	    !fit_range(file->clock, survey_window(&survey), &examination->range, error))
-		return false;
-	survey.range = examination->range;
-	judge_foreign(&survey, &examination->evidence, &examination->report);
-	return true;
+	examination->file = trace_open(request->path, &options, error);
+	return examination->file && examine_unwitnessed(request, examination, error);
 }
 
 bool examine(const struct examine_request *request, struct examination *examination, GError **error)

@@ -1,15 +1,22 @@
 #include "trace/scan.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "filter/apply.h"
 #include "trace/dat_pages.h"
 
 #define NO_EVENT (-1)
+#define BY_FUNCTION (-2)
 #define MARKER_TYPE 5 /* TRACE_PRINT, which has had this number since ftrace began */
 #define MARKER_TEXT_OFFSET 16
 #define PID_BITS 22
+
+struct counted_function {
+	int64_t start, size;
+	int event;
+};
 
 struct scan {
 	struct trace_file *file;
@@ -19,6 +26,8 @@ struct scan {
 	uint8_t recorder_pids[(1 << PID_BITS) / 8];
 	struct filter_program filters;
 	uint32_t *first_steps; /* by event */
+	GArray *functions;     /* struct counted_function, by address */
+	int other_functions;
 	atomic_bool cut_short;
 };
 
@@ -27,15 +36,38 @@ static bool is_recorder(const struct scan *scan, uint32_t pid)
 	return pid < 1U << PID_BITS && scan->recorder_pids[pid / 8] >> (pid % 8) & 1;
 }
 
+static int by_address(const void *a, const void *b)
+{
+	const struct counted_function *left = a, *right = b;
+
+	return (left->start >= right->start + right->size) - (right->start >= left->start + left->size);
+}
+
+/* Every tracer's record of a call begins with the function's address. */
+static int event_of_function(const struct scan *scan, const struct record *record)
+{
+	if (!scan->functions || record->size < COMMON_FIELDS_SIZE + sizeof(uint64_t))
+		return scan->other_functions;
+
+	struct counted_function called = { (int64_t)(load64(record->data + COMMON_FIELDS_SIZE) & INT64_MAX),
+		                           1 };
+	const struct counted_function *found =
+		bsearch(&called, scan->functions->data, scan->functions->len, sizeof(called), by_address);
+
+	return found ? found->event : scan->other_functions;
+}
+
 static void read_marker(struct cpu_census *census, const struct record *record)
 {
-	char text[32] = "";
+	char text[sizeof(census->last_marker)] = "";
 	const char *rest;
 	int64_t operations;
 
 	if (record->size > MARKER_TEXT_OFFSET)
 		memcpy(text, record->data + MARKER_TEXT_OFFSET,
 		       MIN(record->size - MARKER_TEXT_OFFSET, sizeof(text) - 1));
+	g_strlcpy(census->last_marker, g_strchomp(text), sizeof(census->last_marker));
+	census->last_marker_time = record->time;
 	if (g_str_has_prefix(text, "ops=") && parse_decimal(text + 4, 1, &operations, &rest) &&
 	    (!*rest || g_ascii_isspace(*rest)))
 		census->operations = positive(census->operations) + operations;
@@ -49,6 +81,9 @@ static void scan_page(const struct scan *scan, struct census_taker *taker, struc
 	taker->gap_pending |= cursor.after_gap;
 	while (page_next(&cursor, &record)) {
 		int event = scan->event_of_type[record_type(&record)];
+
+		if (G_UNLIKELY(event == BY_FUNCTION))
+			event = event_of_function(scan, &record);
 
 		bool selected = census_add(taker, event, record.time, cursor.next - record.entry);
 
@@ -102,6 +137,7 @@ void scan_trace(struct trace_file *file, const struct evidence *evidence, struct
 	scan->file = file;
 	scan->evidence = evidence;
 	scan->census = census;
+	scan->other_functions = NO_EVENT;
 	for (size_t type = 0; type <= MOST_EVENT_ID; type++)
 		scan->event_of_type[type] = NO_EVENT;
 	scan->filters = filter_program_new(evidence->manifest.dialect, NULL);
@@ -109,9 +145,17 @@ void scan_trace(struct trace_file *file, const struct evidence *evidence, struct
 	for (size_t i = 0; i < length(evidence->manifest.events); i++) {
 		const struct event_facts *event = AT(evidence->manifest.events, struct event_facts, i);
 
-		scan->event_of_type[event->id] = (int)i;
+		scan->event_of_type[event->id] = event->by_tracer ? BY_FUNCTION : (int)i;
+		if (event->function_size)
+			*APPEND(scan->functions, struct counted_function) =
+				(struct counted_function){ event->function_start, event->function_size,
+				                           (int)i };
+		else if (event->by_tracer)
+			scan->other_functions = (int)i;
 		scan->first_steps[i] = compile_event_filter(&scan->filters, event);
 	}
+	if (scan->functions)
+		g_array_sort(scan->functions, by_address);
 	EACH (int64_t, pid, evidence->recorder_pids)
 		if (*pid < 1 << PID_BITS)
 			scan->recorder_pids[*pid / 8] |= 1U << (*pid % 8);
@@ -120,4 +164,5 @@ void scan_trace(struct trace_file *file, const struct evidence *evidence, struct
 	census->cut_short = scan->cut_short;
 	filter_program_clear(&scan->filters);
 	g_free(scan->first_steps);
+	g_clear_pointer(&scan->functions, g_array_unref);
 }
