@@ -80,10 +80,11 @@ static void expect_balanced(const json_t *report, bool complete)
 			expect(moved == 0, "%s moved %" PRId64 " in all", event, moved);
 		event = text(row, "event");
 		if (complete)
-			expect(!number(row, "missing") && !number(row, "surplus") &&
-			               !number(row, "uncertain"),
+			expect(number(row, "missing") <= 0 && number(row, "surplus") <= 0 &&
+			               number(row, "uncertain") <= 0,
 			       "%s", event);
-		if (number(row, "fired") == UNKNOWN)
+		if (number(row, "fired") == UNKNOWN || number(row, "retained") == UNKNOWN ||
+		    number(row, "missing") == UNKNOWN)
 			continue;
 		expect_equal(number(row, "fired") + number(row, "surplus"),
 		             number(row, "excluded") + number(row, "retained") + number(row, "missing") +
@@ -92,6 +93,18 @@ static void expect_balanced(const json_t *report, bool complete)
 		moved += number(row, "moved");
 	}
 	expect(moved == 0, "%s moved %" PRId64 " in all", event, moved);
+}
+
+static bool is_foreign(const json_t *report)
+{
+	return json_object_get(report, "file");
+}
+
+/* A sum over the ledger is unknown where the rows are, although the total may be known. */
+static void expect_total(int64_t total, int64_t sum)
+{
+	if (sum != UNKNOWN)
+		expect_equal(total, sum);
 }
 
 static int64_t sum_members(json_t *object)
@@ -122,10 +135,14 @@ static bool expect_tiled(const json_t *report, const json_t *cpu, bool complete)
 		expect(retained || (!complete && position <= number(report, "window.whole_from_ns")),
 		       "at %" PRId64, position);
 		located += sum_members(member(interval, "missing"));
+		if (json_object_get(interval, "lost_records"))
+			located = add_known(located, number(interval, "lost_records"));
+		located = located < 0 ? UNKNOWN : located;
 		lossy |= strcmp(text(interval, "label"), "lossy") == 0;
 	}
 	expect_equal(position, number(report, "window.end_ns"));
-	if (ledger(report, "*", "uncertain") == 0)
+	if (ledger(report, "*", "uncertain") == 0 && ledger(report, "*", "missing") != UNKNOWN &&
+	    !is_foreign(report) && located != UNKNOWN)
 		expect_equal(located, number(cpu, "missing"));
 	return lossy;
 }
@@ -139,16 +156,28 @@ void expect_sound(const json_t *report)
 	expect_equal(number(report, "schema"), 1);
 	expect_balanced(report, complete);
 	json_array_foreach (member(report, "cpus"), i, cpu) {
-		expect_equal(sum_members(member(cpu, "causes")),
-		             number(cpu, "missing") + number(cpu, "lost_other"));
-		expect_equal(number(cpu, "retained"), ledger_at(report, "*", number(cpu, "cpu"), "retained"));
+		expect_total(sum_members(member(cpu, "causes")),
+		             add_known(number(cpu, "missing"), number(cpu, "lost_other")));
+		expect_total(number(cpu, "retained"), ledger_at(report, "*", number(cpu, "cpu"), "retained"));
 		expect(!complete || !number(cpu, "lost_other"), "complete, with other records lost");
 		lossy |= expect_tiled(report, cpu, complete);
 	}
 	if (!complete)
 		expect(strcmp(text(report, "findings.0.severity"), "note") != 0,
 		       "no finding says why it is not complete");
-	expect_equal(number(report, "missing"), ledger(report, "*", "missing"));
+	if (is_foreign(report)) {
+		/* A file may state a loss without saying on which CPU, or when. */
+		expect(!complete && (!lossy || strcmp(text(report, "verdict"), "lossy") == 0), "%s",
+		       text(report, "verdict"));
+		expect_total(number(report, "missing"), json_array_size(member(report, "cpus"))
+		                                                ? over_cpus(report, "missing")
+		                                                : UNKNOWN);
+		return;
+	}
+	if (strcmp(text(report, "manifest.mode"), "watch") == 0)
+		expect_total(number(report, "missing"), ledger(report, "*", "missing"));
+	else
+		expect_equal(number(report, "missing"), ledger(report, "*", "missing"));
 	if (!find_finding(report, "bundle-altered"))
 		expect_equal(lossy, strcmp(text(report, "verdict"), "lossy") == 0);
 }

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-/* On x86-64: rt_sigreturn does return, but exit and exit_group do not. */
+/* The calls that never return, on x86-64. */
 #define CALL_EXIT 60
 #define CALL_EXIT_GROUP 231
 
@@ -134,6 +134,7 @@ bool matcher_init(struct matcher *matcher, const struct report *report, struct t
 		                     range,
 		                     cpu,
 		                     .hazard_end = INT64_MIN,
+		                     .lone_end_time = -1,
 		                     .orders_cpus = orders_cpus(report),
 		                     .open = g_hash_table_new(hash_key, same_key),
 		                     .longest = g_new(int64_t, rules->rules->len) };
@@ -191,6 +192,8 @@ static bool begin(struct matcher *matcher, const struct role *role, const struct
 		                     trace_task(matcher->file, record),
 		                     is_asked(matcher, record),
 		                     earlier != NULL,
+		                     record->time == matcher->lone_end_time &&
+		                             record->cpu != matcher->lone_end_cpu,
 		                     earlier };
 	if (earlier)
 		earlier->shared = true;
@@ -231,6 +234,11 @@ static void end(struct matcher *matcher, const struct role *role, const struct t
 	struct opening *opening;
 
 	if (!g_hash_table_steal_extended(matcher->open, key, (void **)&opening, NULL)) {
+		matcher->lone_end_cpu =
+			record->time == matcher->lone_end_time && record->cpu != matcher->lone_end_cpu
+				? -1
+				: record->cpu;
+		matcher->lone_end_time = record->time;
 		matcher->counts.lone_ends += role->part == ENDS && is_asked(matcher, record);
 		return;
 	}

@@ -17,6 +17,7 @@ struct opening {
 	const char *task;
 	bool asked;  /* within --from, --to and --cpu */
 	bool shared; /* another begin had the same key while it was open */
+	bool tied;   /* an end with no begin has the same time on another CPU, and may be its own */
 	struct opening *earlier;
 };
 
@@ -41,7 +42,9 @@ struct matcher {
 	size_t next_hazard;
 	int64_t hazard_end; /* the latest end of those that have begun */
 	bool orders_cpus;
-	GHashTable *open; /* the latest struct opening of each key */
+	int64_t lone_end_time; /* of the latest */
+	int lone_end_cpu;      /* or negative, if several CPUs have one at that time */
+	GHashTable *open;      /* the latest struct opening of each key */
 	int64_t open_count;
 	struct pair_counts counts;
 	int64_t *longest; /* by rule; UNKNOWN before the first timed pair */

@@ -93,6 +93,8 @@ static const char *key_doubt(const struct matcher *matcher, const struct opening
 	if (opening->shared)
 		return "Another begin had the same key while this one was open, so an end may belong to "
 		       "either.";
+	if (opening->tied && !matcher->rules->key.per_cpu)
+		return "An end on another CPU has the same time, and may be this one's.";
 	if (matcher->counts.keyless)
 		return "Some records do not show the key.";
 	if (!matcher->rules->key.proven && !matcher->rules->key.per_task &&

@@ -69,7 +69,8 @@ static int64_t add_gaps(struct tally *tally, const struct lane *lane, enum gap_k
 	return any_open ? 0 : positive(total);
 }
 
-static void tally_lane(struct tally *tally, const struct lane *lane)
+/* Returns the records that the statistics count and no gap accounts for. */
+static int64_t tally_lane(struct tally *tally, const struct lane *lane)
 {
 	const struct ring_counts *stats = stats_of(lane);
 	int64_t unmarked = add_gaps(tally, lane, GAP_OVERRUN, GAP_OVERRUN, stats ? stats->overrun : 0);
@@ -81,7 +82,7 @@ static void tally_lane(struct tally *tally, const struct lane *lane)
 	if (shortfall)
 		add_doubt(tally, lane->cpu, INT64_MIN, INT64_MAX);
 	if (!stats)
-		return;
+		return 0;
 
 	/* A ring that nobody had read lost its oldest records or refused its newest. Otherwise it may be any.
 	 */
@@ -97,6 +98,7 @@ static void tally_lane(struct tally *tally, const struct lane *lane)
 	if (stats->commit_overrun)
 		add_loss(tally, lane,
 		         (struct gap){ GAP_COMMIT_OVERRUN, INT64_MIN, INT64_MAX, stats->commit_overrun });
+	return shortfall;
 }
 
 /* Only a ring that is full overruns, so in a whole file a CPU with no records had no part in it. */
@@ -160,14 +162,15 @@ static void tally_text(struct tally *tally)
 struct tally tally_losses(const struct survey *survey)
 {
 	struct tally tally = { survey };
+	int64_t shortfall = 0;
 
 	for (size_t i = 0; i < survey->lanes->len; i++)
-		tally_lane(&tally, survey->lanes->pdata[i]);
+		shortfall += tally_lane(&tally, survey->lanes->pdata[i]);
 	if (survey->file->is_text)
 		tally_text(&tally);
 	if (survey->file->header_cut) {
 		add_doubt(&tally, SOME_CPU, INT64_MIN, INT64_MAX);
-		add_loss(&tally, NULL, (struct gap){ GAP_CUT, INT64_MIN, INT64_MAX, UNKNOWN });
+		add_loss(&tally, NULL, (struct gap){ GAP_CUT, INT64_MIN, INT64_MAX, shortfall ?: UNKNOWN });
 	}
 	return tally;
 }

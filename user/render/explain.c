@@ -124,7 +124,7 @@ void render_absence_html(struct html_page *page, const struct absence *absence)
 /* No count is this negative; an address in the kernel is. */
 static bool is_address(int64_t value)
 {
-	return value < INT32_MIN;
+	return value < -MB;
 }
 
 static char *value_words(const char *name, const struct key_value *key, size_t index)

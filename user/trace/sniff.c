@@ -3,6 +3,7 @@
 #include "trace/reading.h"
 
 #define SAMPLE_SIZE 4096
+#define MOST_NULS 16 /* a serial console adds a few */
 #define WANTED "; give a trace.dat, or the text of `trace`, `trace_pipe` or `trace-cmd report`"
 
 static const struct signature {
@@ -46,9 +47,13 @@ static const char *by_signature(struct slice start)
 	return NULL;
 }
 
-static bool is_binary(struct slice start)
+static size_t count_nuls(struct slice start)
 {
-	return memchr(start.start, '\0', sample_of(start).size);
+	size_t count = 0;
+
+	for (size_t i = 0; i < sample_of(start).size; i++)
+		count += !start.start[i];
+	return count;
 }
 
 static bool lacks_line_feeds(struct slice start)
@@ -73,7 +78,8 @@ bool is_html(struct slice start)
 
 bool could_be_text(struct slice start)
 {
-	return start.size && !by_signature(start) && !is_binary(start) && !lacks_line_feeds(start);
+	return start.size && !by_signature(start) && count_nuls(start) <= MOST_NULS &&
+	       !lacks_line_feeds(start);
 }
 
 const char *looks_like(struct slice start)
@@ -86,7 +92,7 @@ const char *looks_like(struct slice start)
 		return by_signature(start);
 	if (start.size > 262 && memcmp(start.start + 257, "ustar", 5) == 0)
 		return "a tar archive; unpack it and give the trace or the bundle inside";
-	if (is_binary(start))
+	if (count_nuls(start))
 		return *start.start == '\n' ? "a Perfetto trace; convert it with `traceconv systrace`"
 		                            : "binary data" WANTED;
 	if (lacks_line_feeds(start))

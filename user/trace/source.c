@@ -67,6 +67,7 @@ bool source_fill(struct source *source)
 	source->next = source->buffer;
 	source->end = source->buffer + kept + added;
 	source->ended = added < room;
+	source->has_escapes = memchr(source->buffer, '\033', kept + added);
 	return added > 0;
 }
 

@@ -19,7 +19,8 @@ struct source {
 	bool ended;
 	bool within_member; /* at the end: the compressed data is cut or damaged */
 	bool in_long_line;
-	int failure; /* an errno */
+	bool has_escapes; /* somewhere in the buffer */
+	int failure;      /* an errno */
 };
 
 /* Leaves the first bytes between `next` and `end`. */

@@ -29,9 +29,18 @@ static struct trace_event *named_event(struct text_events *events, const char *s
 	return event;
 }
 
-const struct trace_event *tracer_event(struct text_events *events, const char *name)
+static const struct trace_event *tracer_event(struct text_events *events, const char *name)
 {
 	return named_event(events, "ftrace", name);
+}
+
+const struct trace_event *call_event(struct text_events *events, enum record_kind kind)
+{
+	static const char *const names[] = { [RECORD_FUNCTION] = "function",
+		                             [RECORD_GRAPH_ENTRY] = "funcgraph_entry",
+		                             [RECORD_GRAPH_EXIT] = "funcgraph_exit" };
+
+	return events->calls[kind] ?: (events->calls[kind] = tracer_event(events, names[kind]));
 }
 
 /* The kernel prints a system call as sys_read(... and sys_read -> ..., and a marker under the writer's name.
@@ -133,9 +142,11 @@ const struct trace_event *take_event(struct text_events *events, struct slice *t
 
 	if (G_LIKELY(is_label(*text, size) || is_system_call(*text, size)))
 		return take_spelled(events, text, size + 1);
-	if (size && (g_ascii_isalpha(*text->start) || *text->start == '_' || slice_begins(*text, "0x")) &&
+	if (size &&
+	    (g_ascii_isalpha(*text->start) || *text->start == '_' || slice_begins(*text, "0x") ||
+	     slice_is(*text, "0")) &&
 	    (*after != ' ' || after[1] == '<' || after[1] == '[' || !after[1]))
-		return tracer_event(events, "function");
+		return call_event(events, RECORD_FUNCTION);
 	return tracer_event(events, name_of_unlabelled(*text));
 }
 

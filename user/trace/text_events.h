@@ -14,13 +14,14 @@ struct spelling {
 struct text_events {
 	struct trace_file *file;
 	GHashTable *spellings, *by_name;
+	const struct trace_event *calls[RECORD_GRAPH_EXIT + 1];
 	struct spelling *recent[SPELLING_SLOTS];
 };
 
 void text_events_init(struct text_events *events, struct trace_file *file);
 void text_events_clear(struct text_events *events);
-/* One of ftrace's own, such as "function". */
-const struct trace_event *tracer_event(struct text_events *events, const char *name);
+/* The event of RECORD_FUNCTION, RECORD_GRAPH_ENTRY or RECORD_GRAPH_EXIT. */
+const struct trace_event *call_event(struct text_events *events, enum record_kind kind);
 /* Steps over the name, if the text begins with one. NULL past the limit of events. */
 const struct trace_event *take_event(struct text_events *events, struct slice *text);
 /* The same for a function_graph comment, which holds an event or else a marker. */

@@ -25,6 +25,7 @@ struct pass {
 	struct trace_record record;
 	bool exit_due; /* the second half of a leaf call */
 	size_t dash;
+	int marked_instance; /* trace-cmd names the instance before a mark, and then not before its record */
 	int64_t line_number, preamble, strays, first_stray;
 	bool recognized, any_record, graph, in_data, cut;
 };
@@ -82,7 +83,9 @@ static void take_columns(struct text_reader *reader, const struct columns *colum
 	record->pid = columns->pid;
 	record->task = columns->task;
 	record->flags = columns->flags;
-	record->instance = G_LIKELY(!columns->prefix.size) ? 0 : instance_of(reader, columns->prefix);
+	record->instance = G_LIKELY(!columns->prefix.size) ? pass->marked_instance
+	                                                   : instance_of(reader, columns->prefix);
+	pass->marked_instance = 0;
 	record->depth = -1;
 }
 
@@ -95,8 +98,8 @@ static void take_step(struct text_reader *reader, struct graph_step step)
 		record->event = take_commented_event(&reader->events, &record->body);
 		return;
 	}
-	record->event = tracer_event(&reader->events,
-	                             step.shape == GRAPH_EXIT ? "funcgraph_exit" : "funcgraph_entry");
+	record->event = call_event(&reader->events,
+	                           step.shape == GRAPH_EXIT ? RECORD_GRAPH_EXIT : RECORD_GRAPH_ENTRY);
 	record->depth = step.depth;
 	record->duration = step.duration;
 	reader->pass.exit_due = step.shape == GRAPH_LEAF;
@@ -163,6 +166,7 @@ static enum outcome put_mark(struct text_reader *reader, struct note note)
 	pass->record =
 		(struct trace_record){ note.mark, .time = pass->record.time, .cpu = note.cpu,
 		                       .instance = instance_of(reader, note.prefix), .lost = note.lost };
+	pass->marked_instance = pass->record.instance;
 	return A_RECORD;
 }
 
@@ -216,10 +220,29 @@ static void compare_fields(struct text_reader *reader, bool terminated)
 	details->equals_signs = !details->lines_seen++ || signs == details->equals_signs ? signs : 0;
 }
 
+/* As `grep --color` and a terminal's log have them. Returns the new end. */
+static char *remove_colours(char *line, const char *end)
+{
+	char *out = line;
+
+	for (const char *at = line; at < end; at++) {
+		size_t size = at[0] == '\033' && at[1] == '[' ? 2 + strspn(at + 2, "0123456789;?") : 0;
+
+		if (size && g_ascii_isalpha(at[size]))
+			at += size;
+		else
+			*out++ = *at;
+	}
+	*out = '\0';
+	return out;
+}
+
 static enum outcome read_line(struct text_reader *reader, char *line, char *end, bool terminated)
 {
 	struct pass *pass = &reader->pass;
 
+	if (G_UNLIKELY(reader->source->has_escapes))
+		end = remove_colours(line, end);
 	while (G_UNLIKELY(end > line && end[-1] == '\r'))
 		*--end = '\0';
 	if (G_UNLIKELY(end - line >= 3 && end[-1] == '\\' && memcmp(end - 3, PAGE_LINE_END, 3) == 0))
@@ -301,7 +324,7 @@ const struct trace_record *text_next(struct text_reader *reader, GError **error)
 	}
 	if (pass->exit_due) {
 		pass->exit_due = false;
-		pass->record.event = tracer_event(&reader->events, "funcgraph_exit");
+		pass->record.event = call_event(&reader->events, RECORD_GRAPH_EXIT);
 		pass->record.kind = RECORD_GRAPH_EXIT;
 		return &pass->record;
 	}
