@@ -42,7 +42,7 @@ def text() -> None:
                           ("short", f"-e {GETSID} -- load -t {CPUS} {3_000_000 // CPUS}")]:
         run(f"tracewitness record -o bundle {capture} >/dev/null; trace-cmd report -i bundle/trace.dat >{name}")
     sample = pathlib.Path(__file__).parent.parent / "fixtures/traces/graph.txt.gz"
-    pathlib.Path("graph").write_text(run(f"zcat {sample} | grep -v '^#\\|sched_switch'").stdout * 20_000)
+    pathlib.Path("graph").write_text(run(f"zcat {sample} | grep -F '|' | grep -v '^#\\|sched_switch'").stdout * 30_000)
     for name in ("mixed", "short", "graph"):
         samples = time_all({f"wc -l, {name}": f"wc -l {name}", f"check, {name}": f"tracewitness check {name}"}, rounds=5)
         verdict(f"wc -l / check, {name}", ratio(samples, f"wc -l, {name}", f"check, {name}"), 0.2, at_least=True)

@@ -92,18 +92,17 @@ TEST(a_flight_recording_is_whole_from_where_it_says)
 	expect_equal(number(find_finding(report, "ring-overrun"), "cpu"), 1);
 	expect_verdict(judged("tracewitness check --json bundle --from %s", seconds(whole_from)), "complete");
 
-	g_autofree char *lost = g_strdup_printf("--event $G --cpu 1 --from %s --to %s", seconds(start),
-	                                        seconds(whole_from - 1));
-	g_autofree char *kept = g_strdup_printf("--event $G --cpu 1 --from %s", seconds(whole_from));
-
-	expect_absence(lost, "untrusted", "retained");
-	expect_absence(kept, "present", NULL);
-
 	/* The file alone tells the same. */
 	json_t *alone = judged("tracewitness check --json bundle/trace.dat");
+	int64_t first_kept = number(alone, "cpus.1.whole_from_ns");
+	g_autofree char *lost = g_strdup_printf("--event $G --cpu 1 --from %s --to %s", seconds(start),
+	                                        seconds(first_kept - 1));
+	g_autofree char *kept = g_strdup_printf("--event $G --cpu 1 --from %s", seconds(first_kept));
 
 	expect_verdict(alone, "lossy");
 	expect_equal(number(alone, "cpus.1.missing"), number(report, "cpus.1.causes.overrun"));
+	expect_absence(lost, "untrusted", "retained");
+	expect_absence(kept, "present", NULL);
 }
 
 /* Starts a long sleep on CPU 1 and waits until the task is in it. Returns the sleep's entry in unmatched[].
@@ -156,7 +155,7 @@ TEST(real_block_requests_pair_up)
 	afterwards("losetup -d $(cat device)");
 
 	const char *io = "sh -c 'dd if=/dev/zero of=$(cat device) bs=4k count=50 oflag=direct,dsync; dd "
-	                 "if=$(cat device) of=/dev/null bs=4k count=50 iflag=direct'";
+			 "if=$(cat device) of=/dev/null bs=4k count=50 iflag=direct'";
 	int64_t device = (7 << 20) + g_ascii_strtoll(must("tr -dc 0-9 <device"), NULL, 10);
 	json_t *item, *report;
 	size_t i;

@@ -21,6 +21,8 @@ static void overrun_a_ring(void)
 TEST(saved_text_states_what_an_overwritten_ring_lost)
 {
 	overrun_a_ring();
+	expect_refusal(shell("tracewitness check $I/trace_pipe"), "disturb");
+	expect_verdict(judged("tracewitness check --json $I/trace"), "lossy");
 	must("cat $I/trace >plain; for option in latency-format record-tgid noirq-info; do "
 	     "echo $option >$I/trace_options; cat $I/trace >$option; echo nolatency-format "
 	     ">$I/trace_options; done; "

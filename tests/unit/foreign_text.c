@@ -163,7 +163,7 @@ TEST(a_file_as_people_save_it_gives_the_same_report)
 		{ "", "\r\n", "" },
 		{ "", "\r\r\n", "" },
 		{ "\xef\xbb\xbf", "\n\n", "" },
-		{ "My trace, 2 CPUs\n\nroot@box:~# cat trace\n", "\n", "root@box:~# " },
+		{ "Why I got no CPU:0 [LOST 5 EVENTS]\n\nroot@box:~# cat trace\n", "\n", "root@box:~# " },
 		{ "capturing trace... done\nTRACE:\n", "\033[0m\n\033[1;31m", "" },
 		{ "<!DOCTYPE html>\n<script>\n# tracer: x\n  a-1 [000] 1.0: decoy: x\n</script>\n<script "
 		  "class=\"trace-data\">\nPROCESS DUMP\n</script>\n"

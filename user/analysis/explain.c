@@ -135,6 +135,8 @@ char *witness_doubt(const struct report *report, const struct subject *subject)
 	if (evidence->damage)
 		return g_strdup_printf("%s is not as it was recorded, so its counts prove nothing.",
 		                       evidence->damage);
+	if (evidence->trace_differs && subject->ever_fired)
+		return g_strdup("trace.dat is not as it was recorded.");
 	if (!evidence->finished)
 		return g_strdup("The recorder did not finish, so the end of the capture was not counted.");
 	if (evidence_clock_changed(evidence))

@@ -39,8 +39,6 @@ static void ask_witnessed(GArray **reasons, const struct report *report, const s
 {
 	g_autofree char *doubt = witness_doubt(report, &rule->end) ?: witness_doubt(report, &rule->begin);
 
-	if (!doubt && report->evidence->trace_differs)
-		doubt = g_strdup("trace.dat is not as it was recorded.");
 	add_reason(reasons, "witnessed", doubt ? ANSWER_NO : ANSWER_YES, "%s",
 	           doubt ?: "BPF counted both events.");
 }

@@ -14,7 +14,7 @@ void show_progress(int64_t done, int64_t total)
 	static GMutex lock;
 	static int64_t due;
 	static int drawn;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
 	int64_t now = g_get_monotonic_time();
 
 	if (done >= total) {

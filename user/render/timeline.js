@@ -70,7 +70,8 @@ function timeAt(x) {
  * @returns {string}
  */
 function stamp(offset, decimals) {
-  const digits = (BigInt(data.start) + BigInt(Math.round(offset))).toString();
+  const time = BigInt(data.start) + BigInt(Math.round(offset));
+  const digits = time < 0 ? "0" : time.toString();
   if (!data.nanoseconds) return digits;
   const padded = digits.padStart(10, "0");
   return padded.slice(0, -9) + (decimals ? "." : "") + padded.slice(-9).slice(0, decimals);

@@ -96,15 +96,6 @@ const struct trace_record *trace_next(struct trace_cursor *cursor)
 	return cursor->live ? &cursor->heap[0]->record : NULL;
 }
 
-static void end_progress(struct trace_file *file)
-{
-	struct reading *reading = file->reading;
-
-	reading->done = 0;
-	if (reading->options.progress)
-		reading->options.progress(reading->total, reading->total);
-}
-
 bool trace_finish(struct trace_cursor *cursor, GError **error)
 {
 	bool whole = !cursor->error || fail(error, "%s", cursor->error->message);

@@ -2,6 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -89,9 +92,19 @@ int find_or_add_instance(struct trace_file *file, struct slice name)
 void note_progress(struct trace_file *file, int64_t bytes)
 {
 	struct reading *reading = file->reading;
+	int64_t done = atomic_fetch_add(&reading->done, bytes) + bytes;
 
 	if (reading->options.progress && reading->total && bytes)
-		reading->options.progress(MIN(reading->done += bytes, reading->total - 1), reading->total);
+		reading->options.progress(MIN(done, reading->total - 1), reading->total);
+}
+
+void end_progress(struct trace_file *file)
+{
+	struct reading *reading = file->reading;
+
+	reading->done = 0;
+	if (reading->options.progress)
+		reading->options.progress(reading->total, reading->total);
 }
 
 int open_scratch(const char *path, GError **error)
@@ -215,9 +228,29 @@ struct trace_file *trace_open_fd(int fd, const char *path, const struct trace_op
 	return open_content(file, error) && choose_clock(file, error) ? g_steal_pointer(&file) : NULL;
 }
 
+/* Reading trace_pipe takes records from a running capture, and merely closing free_buffer shrinks its ring.
+ */
+static bool would_disturb(const char *path)
+{
+	g_autofree char *real = realpath(path, NULL);
+	struct statfs status;
+
+	return real && statfs(real, &status) == 0 && status.f_type == TRACEFS_MAGIC &&
+	       !g_str_has_suffix(real, "/trace") && !g_str_has_suffix(real, "/snapshot");
+}
+
 struct trace_file *trace_open(const char *path, const struct trace_options *options, GError **error)
 {
 	bool piped = strcmp(path, "-") == 0;
+
+	if (!piped && would_disturb(path)) {
+		fail(error,
+		     "reading %s could disturb a running capture; give the file `trace`, or use "
+		     "`tracewitness watch`",
+		     path);
+		return NULL;
+	}
+
 	int fd =
 		piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
 
@@ -235,6 +268,7 @@ void trace_close(struct trace_file *file)
 
 	struct reading *reading = file->reading;
 
+	end_progress(file);
 	g_clear_pointer(&reading->dat, dat_free);
 	g_clear_pointer(&reading->text, text_free);
 	g_clear_pointer(&reading->tasks, g_hash_table_unref);

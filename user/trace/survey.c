@@ -20,7 +20,7 @@ struct surveyor {
 	atomic_int_least64_t counters;
 };
 
-static struct walker *walker_of(struct surveyor *surveyor, int instance, int cpu)
+static inline struct walker *walker_of(struct surveyor *surveyor, int instance, int cpu)
 {
 	if (G_UNLIKELY(!surveyor->walkers[instance]))
 		surveyor->walkers[instance] = g_new0(struct walker *, MOST_CPUS);
@@ -118,7 +118,7 @@ static bool make_room(struct surveyor *surveyor, struct lane *lane, size_t event
 {
 	size_t count = MIN(MAX(2 * event, 16), MAX(event + 1, MOST_EVENTS));
 
-	if ((surveyor->counters += (int64_t)(count - lane->event_count)) > MOST_COUNTERS)
+	if (atomic_fetch_add(&surveyor->counters, (int64_t)(count - lane->event_count)) > MOST_COUNTERS)
 		return fail(error,
 		            "%s has more than the limit of 2 million pairs of a CPU and an event; check a "
 		            "part of it",

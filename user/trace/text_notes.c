@@ -70,6 +70,14 @@ static bool read_header(struct trace_file *file, struct slice line)
 	return true;
 }
 
+/* Nothing, trace-cmd's instance or printk's time; not a sentence that quotes a mark. */
+static bool is_prefix(struct slice text)
+{
+	text = slice_trim(text);
+	return !text.size || (text.start[0] == '[' && text.start[text.size - 1] == ']') ||
+	       (text.start[text.size - 1] == ':' && !memchr(text.start, ' ', text.size));
+}
+
 static bool read_mark(struct slice line, struct note *note)
 {
 	static const char *const losses[] = { "{}CPU:{#} [LOST {#} EVENTS]", "{}CPU:{#} [LOST EVENTS]",
@@ -79,7 +87,8 @@ static bool read_mark(struct slice line, struct note *note)
 	for (size_t i = 0; i < G_N_ELEMENTS(losses); i++) {
 		struct capture found[MOST_CAPTURES] = { 0 };
 
-		if (!layout_match(losses[i], line, found) || number_below(found[1], MOST_CPUS) == UNKNOWN)
+		if (!layout_match(losses[i], line, found) || !is_prefix(found[0].text) ||
+		    number_below(found[1], MOST_CPUS) == UNKNOWN)
 			continue;
 		*note = (struct note){ NOTE_MARK, i == G_N_ELEMENTS(losses) - 1 ? MARK_STARTED : MARK_LOST,
 			               .prefix = found[0].text, .cpu = (int)number_below(found[1], MOST_CPUS),
@@ -99,7 +108,7 @@ struct note read_note(struct trace_file *file, struct slice line)
 	if (!line.size || slice_begins(line, "=> ") || slice_begins(line, "-----") ||
 	    slice_begins(line, "(Overruns: "))
 		return (struct note){ NOTE_FILLER };
-	if (read_mark(line, &note))
+	if (strchr("]#", line.start[line.size - 1]) && read_mark(line, &note))
 		return note;
 	if (layout_match("{#}) {}-{#} => {}-{#}", line, found) &&
 	    number_below(found[0], MOST_CPUS) != UNKNOWN && number_below(found[4], INT32_MAX) != UNKNOWN)

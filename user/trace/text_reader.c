@@ -13,6 +13,7 @@
 #define USUAL_DASH 16
 #define LINES_COMPARED 8
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define GRAPH_RULE " -----------------" /* longer than any task's name */
 #define PAGE_LINE_END "\\n\\"
 
 struct running {
@@ -49,28 +50,28 @@ static int instance_of(struct text_reader *reader, struct slice prefix)
 	return find_or_add_instance(reader->file, (struct slice){ prefix.start, prefix.size - 1 });
 }
 
-static void take_first_record(struct text_reader *reader, const struct columns *columns)
+static void take_first_record(struct text_reader *reader, int64_t time, int64_t resolution)
 {
 	struct trace_file *file = reader->file;
 	struct trace_instance *top = AT(file->instances, struct trace_instance, 0);
 
 	reader->pass.recognized = reader->pass.any_record = true;
 	reader->pass.strays = 0;
-	file->timed = columns->time != UNKNOWN;
-	file->resolution = MAX(columns->resolution, 1);
-	if (file->timed && !columns->resolution && strcmp(top->clock, CLOCK_UNNAMED) == 0) {
+	file->timed = time != UNKNOWN;
+	file->resolution = MAX(resolution, 1);
+	if (file->timed && !resolution && strcmp(top->clock, CLOCK_UNNAMED) == 0) {
 		g_free(top->clock);
 		top->clock = g_strdup(CLOCK_UNNAMED_TICKS);
 	}
 }
 
-static void take_columns(struct text_reader *reader, const struct columns *columns)
+INLINE void take_columns(struct text_reader *reader, const struct columns *columns)
 {
 	struct pass *pass = &reader->pass;
 	struct trace_record *record = &pass->record;
 
 	if (G_UNLIKELY(!pass->any_record))
-		take_first_record(reader, columns);
+		take_first_record(reader, columns->time, columns->resolution);
 	if (G_UNLIKELY(pass->strays)) {
 		reader->file->first_stray_line =
 			reader->file->stray_lines ? reader->file->first_stray_line : pass->first_stray;
@@ -89,7 +90,7 @@ static void take_columns(struct text_reader *reader, const struct columns *colum
 	record->depth = -1;
 }
 
-static void take_step(struct text_reader *reader, struct graph_step step)
+INLINE void take_step(struct text_reader *reader, struct graph_step step)
 {
 	struct trace_record *record = &reader->pass.record;
 
@@ -140,7 +141,7 @@ static enum outcome read_graph_line(struct text_reader *reader, const char *line
 {
 	struct columns columns;
 
-	if (!parse_graph_columns(line, &columns))
+	if (!parse_graph_columns(line, end, &columns))
 		return NOT_THIS;
 
 	struct graph_step step = parse_graph_step(columns.rest, end);
@@ -252,10 +253,13 @@ static enum outcome read_line(struct text_reader *reader, char *line, char *end,
 		return NO_RECORD;
 	}
 
+	if (G_UNLIKELY(line == end || slice_begins(slice_between(line, end), GRAPH_RULE)))
+		return NO_RECORD;
+
 	enum outcome outcome = pass->graph ? read_graph_line(reader, line, end) : NOT_THIS;
 
 	outcome = outcome ?: read_usual_line(reader, line, end);
-	outcome = outcome ?: read_graph_line(reader, line, end);
+	outcome = outcome || pass->graph ? outcome : read_graph_line(reader, line, end);
 	if (outcome != A_RECORD || !pass->record.event) {
 		pass->record.kind = RECORD_EVENT;
 		return outcome ?: read_other_line(reader, slice_between(line, end), terminated);

@@ -112,14 +112,15 @@ static struct trace_field *resolve(const struct trace_event *event, const char *
 const struct trace_field *trace_field(struct trace_file *file, const struct trace_event *event,
                                       const char *name)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&file->reading->lock);
 	struct event_details *details = event->details;
 	void *field;
 
+	g_mutex_lock(&file->reading->lock);
 	if (!details->fields)
 		details->fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_field);
 	if (!g_hash_table_lookup_extended(details->fields, name, NULL, &field))
 		g_hash_table_insert(details->fields, g_strdup(name), field = resolve(event, name));
+	g_mutex_unlock(&file->reading->lock);
 	return field;
 }
 
