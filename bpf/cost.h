@@ -56,13 +56,17 @@ struct cost_histogram {
 	__s64 counts[COST_BUCKETS];
 };
 
+/* Without a branch: the verifier follows every path, once for each event. */
 static inline __attribute__((always_inline)) __u64 cost_bucket(__u64 ns)
 {
 	__u64 shift = 0;
 
-	for (__u64 bits = 16; bits; bits /= 2)
-		if (ns >> (shift + bits) >= COST_STEPS)
-			shift += bits;
+	for (__u64 bits = 16; bits; bits /= 2) {
+		__u64 room = COST_STEPS - 1 - (ns >> (shift + bits));
+
+		__asm__("" : "+r"(room));
+		shift += (room >> 63) * bits;
+	}
 	return shift * COST_STEPS + (ns >> shift);
 }
 

@@ -142,7 +142,7 @@ TEST(requests_pair_by_thread_across_cpus_and_bins_keep_every_byte)
 	auto_traffic traffic = { 0 };
 	int64_t bytes = 0;
 
-	traffic_init(&traffic, &(struct manifest){ .page_size = 256 });
+	traffic_init(&traffic, &(struct manifest){ .page_size = 256 }, 0);
 	traffic_begin_cpu(&traffic, 0);
 	add_marker(&traffic, 5, 1, "E|1\n");
 	add_marker(&traffic, 30, 1, "E|1\n");

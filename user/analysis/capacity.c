@@ -60,10 +60,10 @@ static double add_demand(struct capacity *capacity, const struct cpu_traffic *cp
 	size_t peak_bins = bins_in(cpu, PEAK_NS);
 	bool sustained = ladder_streams(ladder) &&
 	                 (per_s > (double)ladder->drain_bytes_per_s || cpu->lost > cpu->kept.records);
-	/* A ring that lost records was full besides. */
+	/* A ring that lost records needed room for those too. */
 	double waiting = largest_backlog(cpu, ladder->drain_bytes_per_s) +
 	                 (double)busiest_stretch(cpu, bins_in(cpu, STALL_NS)) +
-	                 (cpu->lost ? (double)ladder->workload_buffer_kb * KB : 0);
+	                 (cpu->lost ? (double)ladder->workload_buffer_kb * KB + (double)cpu->lost * size : 0);
 	double peak = (double)busiest_stretch(cpu, peak_bins) * NS_PER_S / (double)(cpu->bin_ns * peak_bins);
 
 	*APPEND(capacity->demands, struct cpu_demand) = (struct cpu_demand){
@@ -85,6 +85,7 @@ static double demand_of_workload(struct capacity *capacity)
 {
 	const struct ladder *ladder = capacity->ladder;
 	double most = 0, sum = 0;
+	bool holds_all = !ladder_streams(ladder);
 
 	EACH (struct cpu_traffic, cpu, ladder->workload.cpus) {
 		double bytes = add_demand(capacity, cpu);
@@ -93,6 +94,7 @@ static double demand_of_workload(struct capacity *capacity)
 			MIN(kb_for(bytes), budget_for_each(ladder));
 		most = MAX(most, bytes);
 		sum += bytes;
+		holds_all |= LAST(capacity->demands, struct cpu_demand)->sustained;
 	}
 	/* Next time, work that moved between CPUs may stay on one. */
 	if (!ladder_streams(ladder) && ladder->command.argv)
@@ -100,10 +102,9 @@ static double demand_of_workload(struct capacity *capacity)
 		           sum / MAX(ceil((double)ladder->command_cpu_ns / (double)ladder->workload_ns - 0.1),
 		                     1));
 	capacity->advice_basis =
-		ladder_streams(ladder)
-			? g_strdup_printf("the workload's peaks, with the drainer held up for %s",
-	                                  duration_phrase(STALL_NS).text)
-			: g_strdup("all that the workload wrote");
+		!holds_all ? g_strdup_printf("the workload's peaks, with the drainer held up for %s",
+	                                     duration_phrase(STALL_NS).text)
+			   : g_strdup("all that the workload wrote");
 	return most;
 }
 

@@ -71,6 +71,16 @@ struct identities step_identities(const struct step *step)
 	return sum;
 }
 
+int64_t step_other_records(const struct step *step)
+{
+	int64_t sum = 0;
+
+	for (int flow = 0; flow < FLOWS; flow++)
+		EACH (struct cpu_trial, trial, step->trials[flow])
+			sum += trial->other_records;
+	return sum;
+}
+
 /* The better of the two flows, so that one hiccup is not taken for the generator's limit. */
 int64_t step_rate(const struct ladder *ladder, const struct step *step)
 {

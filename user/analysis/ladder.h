@@ -64,6 +64,7 @@ struct identities roll_call_end(struct roll_call *roll_call);
 void add_identities(struct identities *sum, struct identities more);
 struct identities flow_identities(const struct step *step, enum flow flow);
 struct identities step_identities(const struct step *step);
+int64_t step_other_records(const struct step *step);
 /* What the slowest CPU reached. It is the wanted rate unless the generator fell behind. */
 int64_t step_rate(const struct ladder *ladder, const struct step *step);
 

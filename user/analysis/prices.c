@@ -347,8 +347,8 @@ static void state_slowdown(struct prices *prices)
 
 	if (has_value(measured) && !excludes(measured, 1))
 		advise(add_finding(&prices->findings, "noise-exceeds-effect", SEVERITY_NOTE,
-		                   "The runs differ more among themselves than tracing changes them, so no "
-		                   "slowdown is shown."),
+		                   "The noise between the runs is larger than the effect, so they neither "
+		                   "show a slowdown nor rule out one within the interval."),
 		       "For a narrower interval, give more --runs, a longer COMMAND or a quieter machine.");
 	else if (measured.low > predicted.high + slack || measured.high < predicted.low - slack)
 		add_finding(&prices->findings, "prediction-differs", SEVERITY_NOTE,

@@ -8,15 +8,21 @@
 #define FIRST_BIN_NS NS_PER_MS
 #define MOST_BINS 16384
 
+/* From the start. */
+struct gap {
+	int64_t from, to;
+};
+
 struct mark {
 	int64_t time;
 	int32_t pid;
 	bool begins;
 };
 
-void traffic_init(struct traffic *traffic, const struct manifest *manifest)
+void traffic_init(struct traffic *traffic, const struct manifest *manifest, int64_t start)
 {
-	*traffic = (struct traffic){ .operations = UNKNOWN, .page_size = manifest->page_size };
+	*traffic =
+		(struct traffic){ .start = start, .operations = UNKNOWN, .page_size = manifest->page_size };
 	traffic->event_of_type = g_array_new(false, true, sizeof(int));
 	g_array_set_size(traffic->event_of_type, MOST_EVENT_ID + 1);
 	EACH (struct event_facts, event, manifest->events) {
@@ -42,6 +48,7 @@ void traffic_begin_cpu(struct traffic *traffic, int64_t cpu)
 		.cpu = cpu, .bin_ns = FIRST_BIN_NS, .bins = g_array_new(false, true, sizeof(int64_t))
 	};
 	traffic->last_event = NULL;
+	traffic->last_time = 0;
 }
 
 static void widen_bins(struct cpu_traffic *cpu)
@@ -58,7 +65,7 @@ static void add_to_bin(struct cpu_traffic *cpu, int64_t time, int64_t bytes)
 {
 	int64_t index;
 
-	while ((index = positive(time - cpu->start) / cpu->bin_ns) >= MOST_BINS)
+	while ((index = time / cpu->bin_ns) >= MOST_BINS)
 		widen_bins(cpu);
 	if (index >= cpu->bins->len)
 		g_array_set_size(cpu->bins, index + 1);
@@ -94,16 +101,17 @@ void traffic_add_page(struct traffic *traffic, const uint8_t *page)
 	struct page_cursor cursor = page_begin(page, traffic->page_size);
 	struct record record;
 
-	if (!cpu->kept.records)
-		cpu->start = (int64_t)cursor.time;
 	if (cursor.after_gap)
-		*APPEND(traffic->gaps, int64_t) = (int64_t)cursor.time;
+		*APPEND(traffic->gaps, struct gap) =
+			(struct gap){ traffic->last_time,
+			              MAX((int64_t)cursor.time - traffic->start, traffic->last_time + 1) };
 	while (page_next(&cursor, &record)) {
 		int event = *AT(traffic->event_of_type, int, record_type(&record));
 		int64_t bytes = cursor.next - record.entry;
 
 		add_record(&cpu->kept, bytes);
-		add_to_bin(cpu, record.time, bytes);
+		traffic->last_time = positive(record.time - traffic->start);
+		add_to_bin(cpu, traffic->last_time, bytes);
 		if (event) {
 			traffic->last_event = AT(traffic->events, struct event_traffic, event - 1);
 			add_record(&traffic->last_event->own, bytes);
@@ -120,15 +128,20 @@ void traffic_add_page(struct traffic *traffic, const uint8_t *page)
 void traffic_end_cpu(struct traffic *traffic, int64_t lost)
 {
 	struct cpu_traffic *cpu = LAST(traffic->cpus, struct cpu_traffic);
-	double bytes = (double)lost * (double)cpu->kept.bytes / (double)MAX(cpu->kept.records, 1);
+	double bytes = (double)lost * (double)cpu->kept.bytes / (double)MAX(cpu->kept.records, 1), span = 0;
 
 	cpu->lost = lost;
 	/* A ring that refuses records flags no gap. */
 	if (lost && !traffic->gaps)
-		*APPEND(traffic->gaps, int64_t) =
-			cpu->start + cpu->bin_ns * positive((int64_t)cpu->bins->len - 1);
-	EACH (int64_t, time, traffic->gaps)
-		add_to_bin(cpu, *time, (int64_t)(bytes / traffic->gaps->len));
+		*APPEND(traffic->gaps, struct gap) =
+			(struct gap){ traffic->last_time, traffic->last_time + 1 };
+	EACH (struct gap, gap, traffic->gaps)
+		span += (double)(gap->to - gap->from);
+	EACH (struct gap, gap, traffic->gaps)
+		for (int64_t time = gap->from, part; time < gap->to; time += part) {
+			part = MIN(cpu->bin_ns, gap->to - time);
+			add_to_bin(cpu, time, llround(bytes * (double)part / span));
+		}
 	g_clear_pointer(&traffic->gaps, g_array_unref);
 }
 

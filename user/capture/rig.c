@@ -171,8 +171,22 @@ void rig_stop(struct rig *rig)
 	rig->lab = NULL;
 }
 
+static bool read_stats(const struct rig *rig, size_t index, struct ring_stats *stats, GError **error)
+{
+	g_autofree char *file = cpu_file(AT(rig->evidence.cpus, struct cpu_facts, index)->cpu, "stats");
+	g_autofree char *text = tracefs_read(rig->instance.tracefs, file);
+
+	return (text && parse_ring_stats(text, stats)) ||
+	       fail(error, "cannot read %s; please report this kernel's version", file);
+}
+
 bool rig_switch_on(struct rig *rig, GError **error)
 {
+	struct ring_stats stats = { 0 };
+
+	if (!read_stats(rig, 0, &stats, error))
+		return false;
+	rig->switched_on = stats.now;
 	if (strcmp(rig->plan->mode, "stream") == 0)
 		drains_order(rig->drains, DRAIN_STREAM);
 	return tracefs_write(rig->instance.tracefs, "tracing_on", "1", error);
@@ -261,17 +275,12 @@ static void add_page(void *traffic, const uint8_t *page)
 
 bool rig_traffic(struct rig *rig, struct traffic *traffic, GError **error)
 {
-	traffic_init(traffic, &rig->evidence.manifest);
+	traffic_init(traffic, &rig->evidence.manifest, rig->switched_on);
 	for (size_t i = 0; i < length(rig->evidence.cpus); i++) {
-		int64_t cpu = AT(rig->evidence.cpus, struct cpu_facts, i)->cpu;
-		g_autofree char *file = cpu_file(cpu, "stats");
-		g_autofree char *text = tracefs_read(rig->instance.tracefs, file);
-		struct ring_stats stats;
+		struct ring_stats stats = { 0 };
 
-		if (!text || !parse_ring_stats(text, &stats))
-			return fail(error, "cannot read %s; please report this kernel's version", file);
-		traffic_begin_cpu(traffic, cpu);
-		if (!rig_read(rig, i, add_page, traffic, error))
+		traffic_begin_cpu(traffic, AT(rig->evidence.cpus, struct cpu_facts, i)->cpu);
+		if (!read_stats(rig, i, &stats, error) || !rig_read(rig, i, add_page, traffic, error))
 			return false;
 		traffic_end_cpu(traffic,
 		                stats.counts.overrun + stats.counts.dropped + stats.counts.commit_overrun);

@@ -33,6 +33,7 @@ struct rig {
 	struct witness *witness;
 	struct drains *drains;
 	GArray *spools;
+	int64_t switched_on; /* in the trace's clock */
 	int dead_mans_switch;
 	struct standing *standing;
 };

@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include "capture/host.h"
 #include "render/plot.h"
 
 #define BAR_WIDTH 30
+#define REDRAW_NS (100 * NS_PER_MS)
 
 static const struct argp_option options[] = {
 	{ "scratch", OPTION_SCRATCH, "DIR", 0,
@@ -14,13 +16,15 @@ static const struct argp_option options[] = {
 };
 
 static bool bar_is_drawn;
+static int64_t drawn_at;
 
 static void draw_progress(const char *stage, int64_t done, int64_t total)
 {
 	struct terminal terminal = terminal_for(stderr);
 
-	if (!isatty(STDERR_FILENO) || !total)
+	if (!isatty(STDERR_FILENO) || !total || monotonic_ns() - drawn_at < REDRAW_NS)
 		return;
+	drawn_at = monotonic_ns();
 	say(terminal, PLAIN, "[");
 	plot_bar(terminal, PLAIN, (double)done, (double)total, BAR_WIDTH);
 	fprintf(stderr, "] %3.0f%% %s\033[K\r", 100.0 * (double)done / (double)total, stage);

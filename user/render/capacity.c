@@ -44,7 +44,8 @@ static char *losses_by_cpu(const struct step *step, size_t most)
 
 static void render_steps(struct sheet *sheet, const struct capacity *capacity)
 {
-	SHEET_TABLE(sheet, ">a second", ">history", ">produced", ">lost steady", ">in bursts", "by CPU");
+	SHEET_TABLE(sheet, ">a second", ">history", ">produced", ">real events", ">lost steady", ">in bursts",
+	            "by CPU");
 	EACH (struct step, step, capacity->ladder->steps) {
 		struct identities all = step_identities(step);
 		int64_t rate = step_rate(capacity->ladder, step);
@@ -53,6 +54,7 @@ static void render_steps(struct sheet *sheet, const struct capacity *capacity)
 
 		SHEET_PLOT(sheet, 1 - lost, lost, grouped(rate).text,
 		           time_phrase(history_ns(capacity, rate)).text, grouped(all.produced).text,
+		           grouped(step_other_records(step)).text,
 		           grouped(flow_identities(step, STEADY).missing).text,
 		           grouped(flow_identities(step, IN_BURSTS).missing).text, losses);
 	}

@@ -22,7 +22,7 @@ static json_t *ns_json(double ns)
 
 static json_t *step_json(const struct capacity *capacity, const struct step *step)
 {
-	int64_t rate = step_rate(capacity->ladder, step), others = 0;
+	int64_t rate = step_rate(capacity->ladder, step);
 	json_t *cpus = json_array();
 
 	for (size_t i = 0; i < length(step->trials[STEADY]); i++) {
@@ -31,13 +31,14 @@ static json_t *step_json(const struct capacity *capacity, const struct step *ste
 		struct identities both = steady->identities;
 
 		add_identities(&both, bursts->identities);
-		others += steady->other_records + bursts->other_records;
+
 		json_array_append_new(cpus, joined(json_pack("{so}", "cpu", count_json(steady->cpu)), both));
 	}
 	return joined(json_pack("{so so so so so so so}", "rate_per_s", count_json(rate), "wanted_rate_per_s",
 	                        count_json(step->wanted_rate), "history_ns",
-	                        ns_json(history_ns(capacity, rate)), "other_records", count_json(others),
-	                        "steady", joined(json_object(), flow_identities(step, STEADY)), "bursts",
+	                        ns_json(history_ns(capacity, rate)), "other_records",
+	                        count_json(step_other_records(step)), "steady",
+	                        joined(json_object(), flow_identities(step, STEADY)), "bursts",
 	                        joined(json_object(), flow_identities(step, IN_BURSTS)), "cpus", cpus),
 	              step_identities(step));
 }

@@ -61,7 +61,9 @@ static void render_headline(struct sheet *sheet, const struct prices *prices)
 		g_string_append_printf(line, " Traced, the command took %s times as long.",
 		                       estimate_phrase(prices->time.ratio, ratio_phrase).text);
 	else if (has_value(prices->time.ratio))
-		g_string_append(line, " The runs show no slowdown beyond their noise.");
+		g_string_append_printf(line,
+		                       " The runs' noise is larger than any slowdown: %s times as long.",
+		                       estimate_phrase(prices->time.ratio, ratio_phrase).text);
 	if (failure)
 		g_string_append_printf(line, " %s.", failure);
 	sheet_headline(sheet, "%s", line->str);
