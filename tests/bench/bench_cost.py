@@ -8,8 +8,8 @@ from typing import Any
 from timing import GETSID, ROUNDS, Samples, interleave, run, seconds, show, verdict
 
 EVENTS = ["task:task_rename", "sched:sched_switch", "raw_syscalls:sys_enter", "kmem:kmalloc", "signal:signal_generate"]
-CALLS = 50_000
-PAIRS = 5
+CALLS = 20_000
+PAIRS = 10
 
 
 def overhead(flags: str) -> Any:
@@ -29,17 +29,19 @@ def switched(event: str) -> float:
         lines = (instance / f"per_cpu/cpu{os.sysconf('SC_NPROCESSORS_ONLN') - 1}/stats").read_text().splitlines()
         return sum(int(line.split()[1]) for line in lines if line.startswith(("entries:", "overrun:")))
 
-    def pair() -> float:
+    def pair() -> tuple[int, int, int]:
         off, before = int(run(loop(event, CALLS)).stdout), written()
         enable.write_text("1")
         on = int(run(loop(event, CALLS)).stdout)
         enable.write_text("0")
-        return (on - off) / (written() - before)
+        return off, on, written() - before
 
     instance.mkdir()
     try:
         (instance / "trace_clock").write_text("mono")
-        return statistics.median(pair() for _ in range(PAIRS))
+        # The best of each, since a shared machine only ever adds time and records.
+        off, on, records = (min(column) for column in zip(*(pair() for _ in range(PAIRS))))
+        return float((on - off) / records)
     finally:
         instance.rmdir()
 

@@ -85,3 +85,14 @@ TEST(qualify_takes_no_rates_from_a_command_that_fails_or_fires_nothing)
 	expect_refusal(shell("tracewitness qualify -e $G -f 'nothing == 1'"), "nothing");
 	expect_refusal(shell("tracewitness qualify -e $G -O nomarkers"), "nomarkers");
 }
+
+TEST(qualify_ends_at_a_signal_with_a_report_and_nothing_left)
+{
+	struct outcome *outcome = shell("exec tracewitness qualify --json -B $B -e $G -- sh -c 'load 100; "
+	                                "kill -TERM $PPID; exec sleep 60'");
+
+	expect_equal(outcome->status, 0);
+	expect_finding(outcome->report, "interrupted", "stopped early");
+	assert_true(json_is_null(member(outcome->report, "lossless_rate_per_s")));
+	must("test ! -e $I");
+}

@@ -3,7 +3,7 @@
 
 #include "analysis/prices.h"
 #include "support/test.h"
-#include "trace/page.h"
+#include "trace/marker.h"
 
 #define auto_ladder __attribute__((cleanup(ladder_clear))) struct ladder
 
@@ -129,7 +129,7 @@ TEST(a_burst_gets_a_ring_for_its_backlog_and_a_sustained_overload_gets_none)
 static void add_marker(struct traffic *traffic, int64_t time, int32_t pid, const char *text)
 {
 	uint8_t page[256] = { 0 };
-	const uint32_t words[] = { 4 + 32, 0, 32 / 4, TYPE_MARKER, pid };
+	const uint32_t words[] = { 4 + 32, 0, 32 / 4, MARKER_TYPE, pid };
 
 	memcpy(page, &time, sizeof(time));
 	memcpy(page + 8, words, sizeof(words));

@@ -182,7 +182,8 @@ static void state_steps(struct capacity *capacity)
 		       "version.");
 	if (ladder->interrupted)
 		add_finding(&capacity->findings, "interrupted", SEVERITY_WARNING,
-		            "The experiment was stopped early, so the set-up may take more than it shows.");
+		            "The experiment was stopped early, so the set-up may take more than it shows, "
+		            "and the workload may need more.");
 	if (ladder->steps && capacity->lossless_rate == UNKNOWN)
 		advise(add_finding(&capacity->findings, "no-lossless-rate", SEVERITY_WARNING,
 		                   "Even the lowest rate lost records: the named events may fill the ring by "

@@ -1,10 +1,9 @@
 #include "analysis/traffic.h"
 
 #include "analysis/statistics.h"
-#include "base/text.h"
-#include "trace/page.h"
+#include "trace/marker.h"
 
-#define MARKER_TEXT_OFFSET 16
+#define STACK_TYPE 4 /* TRACE_STACK */
 #define FIRST_BIN_NS NS_PER_MS
 #define MOST_BINS 16384
 
@@ -74,17 +73,12 @@ static void add_to_bin(struct cpu_traffic *cpu, int64_t time, int64_t bytes)
 
 static void add_marker(struct traffic *traffic, const struct record *record)
 {
-	size_t size = positive((int64_t)record->size - MARKER_TEXT_OFFSET);
-	char text[32] = "";
-	const char *rest;
-	int64_t operations;
+	struct phrase head = marker_head(record);
+	const char *text = g_strchomp(head.text);
 
-	memcpy(text, record->data + record->size - size, MIN(size, sizeof(text) - 1));
-	g_strchomp(text);
-	if (g_str_has_prefix(text, "ops=") && parse_decimal(text + 4, 1, &operations, &rest) && !*rest)
-		traffic->operations = positive(traffic->operations) + operations;
-	else if ((g_str_has_prefix(text, "B|") || g_str_has_prefix(text, "E|") || strcmp(text, "E") == 0) &&
-	         length(traffic->marks) < MOST_MARKS)
+	add_operations(&traffic->operations, text);
+	if ((g_str_has_prefix(text, "B|") || g_str_has_prefix(text, "E|") || strcmp(text, "E") == 0) &&
+	    length(traffic->marks) < MOST_MARKS)
 		*APPEND(traffic->marks, struct mark) =
 			(struct mark){ record->time, record_pid(record), *text == 'B' };
 }
@@ -115,11 +109,11 @@ void traffic_add_page(struct traffic *traffic, const uint8_t *page)
 		if (event) {
 			traffic->last_event = AT(traffic->events, struct event_traffic, event - 1);
 			add_record(&traffic->last_event->own, bytes);
-		} else if (record_type(&record) == TYPE_KERNEL_STACK && traffic->last_event) {
+		} else if (record_type(&record) == STACK_TYPE && traffic->last_event) {
 			add_record(&traffic->last_event->stack_traces, bytes);
-		} else if (record_type(&record) == TYPE_MARKER) {
+		} else if (record_type(&record) == MARKER_TYPE) {
 			add_marker(traffic, &record);
-		} else if (record_type(&record) != TYPE_KERNEL_STACK) {
+		} else if (record_type(&record) != STACK_TYPE) {
 			add_record(&cpu->others, bytes);
 		}
 	}

@@ -4,12 +4,6 @@
 
 #include "evidence/evidence.h"
 
-/* The kernel's own record types, which have had these numbers since before 6.1. */
-enum {
-	TYPE_KERNEL_STACK = 4,
-	TYPE_MARKER = 5,
-};
-
 #define MOST_MARKS (4 * MB)
 
 struct volume {

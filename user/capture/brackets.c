@@ -245,7 +245,8 @@ static void count_firings(const struct brackets *brackets, int sign)
 {
 	const struct witness *witness = brackets->rig->witness;
 	const GArray *cpus = brackets->measurement->cpus;
-	g_autoptr(GArray) totals = witness_totals(witness); /* it renews the snapshots */
+
+	G_GNUC_UNUSED g_autoptr(GArray) totals = witness_totals(witness); /* it renews the snapshots */
 
 	for (size_t slot = FIRST_EVENT_SLOT; slot < brackets->slot_count; slot++)
 		for (size_t i = 0; i < length(cpus) && !event_at(brackets, slot)->unwitnessed; i++) {

@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "capture/catalog.h"
 #include "capture/host.h"
 #include "trace/page.h"
 
@@ -39,7 +40,7 @@ struct generator {
 	sem_t done;
 	bool closing;
 	uint32_t trial;
-	uint16_t record_type;
+	int64_t record_type;
 	int64_t count, portions, span_ns, began, record_bytes;
 };
 
@@ -164,10 +165,9 @@ static bool start_writers(struct generator *generator, GError **error)
 static bool find_record_type(struct generator *generator, GError **error)
 {
 	g_autofree char *format = tracefs_read(NULL, "events/ftrace/raw_data/format");
-	const char *id = format ? strstr(format, "ID: ") : NULL;
 
-	generator->record_type = id ? g_ascii_strtoll(id + strlen("ID: "), NULL, 10) : 0;
-	return id ||
+	generator->record_type = format_id(format);
+	return generator->record_type >= 0 ||
 	       fail(error, "cannot read the format of ftrace:raw_data; please report this kernel's version");
 }
 

@@ -73,8 +73,6 @@ static bool observe_workload(struct lab *lab, const struct plan *plan, struct la
 	ladder->command_cpu_ns = facts.command_cpu_ns;
 	ladder->workload_ns = facts.elapsed_ns;
 	ladder->workload_buffer_kb = AT(rig.evidence.cpus, struct cpu_facts, 0)->buffer_kb;
-	/* The first signal ends the workload, and the next one the experiment. */
-	lab->told_to_stop = false;
 	return rig_traffic(&rig, &ladder->workload, error);
 }
 
