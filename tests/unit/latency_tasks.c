@@ -151,6 +151,43 @@ TEST(a_switch_that_is_missing_with_no_mark_is_noticed)
 	expect(find_finding(script.report, "records-contradict"), "no warning");
 }
 
+TEST(one_cpus_records_after_anothers_are_not_taken_for_instant_requests)
+{
+	auto_script script = script_new();
+
+	for (int cpu = 0; cpu < 2; cpu++) {
+		marks(&script, 0, cpu, 1 + cpu, "work");
+		marks(&script, cpu ? 3000 : 5000, cpu, 1 + cpu, NULL);
+	}
+	expect_equal(number(analysed(&script), "all_requests.latency.min_ns"), US(5000));
+	expect(find_finding(script.report, "records-out-of-order"), "no warning");
+}
+
+static void write_crowd(struct script *script, int tasks, int turns)
+{
+	for (int pid = 2; pid <= tasks; pid++)
+		wakes(script, "wakeup_new", 0, 0, 1, pid, 0);
+	marks(script, 0, 0, 1, "work");
+	for (int turn = 1; turn <= tasks * turns; turn++)
+		switches(script, turn, 0, (turn - 1) % tasks + 1, "R", turn % tasks + 1);
+	marks(script, tasks * turns, 0, 1, NULL);
+}
+
+TEST(on_a_long_run_queue_a_request_or_a_chosen_task_still_has_its_holders)
+{
+	const int tasks = 60, turns = SPARE_STEPS / (tasks - LONG_QUEUE) / tasks + 20;
+	auto_script script = script_new();
+
+	write_crowd(&script, tasks, turns);
+	expect_equal(number(analysed(&script), "requests.0.held_by.0.ns"), US(turns));
+	expect(number(named(script.report, "tasks", "t2"), "held_by.0.ns") < US(turns),
+	       "no limit was reached");
+	expect(find_finding(script.report, "limit-reached"), "it is not said");
+	script.choice.only_pid = 2;
+	expect_equal(number(analysed(&script), "tasks.0.held_by.0.ns"), US(turns));
+	expect(!find_finding(script.report, "limit-reached"), "nothing is left out");
+}
+
 TEST(interrupts_nest_and_a_softirq_is_preempted_with_its_task)
 {
 	auto_script script = script_new();

@@ -159,6 +159,16 @@ TEST(the_spike_before_cyclictests_marker_shows_what_ran)
 	}
 }
 
+TEST(the_part_of_a_spike_before_the_trace_is_unknown)
+{
+	auto_script script = script_new();
+
+	switches(&script, 900, 1, 2, "R", 1);
+	line(&script, 1000, 1, 1, "tracing_mark_write: hit latency threshold (700 > 100)");
+	expect_equal(number(analysed(&script), "worst_window.unknown_ns"), US(600));
+	expect_equal(number(script.report, "worst_window.steps.0.length_ns"), US(100));
+}
+
 TEST(a_gap_in_the_spike_is_unknown_and_no_step)
 {
 	auto_script script = script_new();

@@ -71,7 +71,7 @@ static bool is_proven(const struct latency *latency)
 	bool takes_unqualified = ground->trusted == &ground->lossy || latency->functions.hits;
 
 	return ground->witnessed && (!window->kind || window->proven) && !latency->functions.unproven &&
-	       !(takes_unqualified && unqualified_time(ground));
+	       !latency->scheduler.late_records && !(takes_unqualified && unqualified_time(ground));
 }
 
 bool analyse_latency(const struct examination *examination, struct latency_choice choice,

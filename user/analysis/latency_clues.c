@@ -5,6 +5,7 @@
 #define MOST_FIELDS 5
 #define MOST_DIGITS 18
 #define MOST_HANDLERS 4096
+#define MOST_DISORDER NS_PER_MS
 
 /* prev_state; a preempted task has only a bit above these. */
 #define STATE_BITS 0xff
@@ -325,6 +326,8 @@ bool read_clues(struct decoder *decoder, struct range range, clue_function *take
 			continue;
 		clue->record = record;
 		clue->time = is_mark(record) ? clue->time : MAX(clue->time, record->time);
+		clue->late = !is_mark(record) && record->time != UNKNOWN &&
+		             clue->time - record->time > MOST_DISORDER;
 		clue->cpu = record->cpu;
 		clue->pid = record->pid;
 		clue->kind = recognise(decoder, clue);

@@ -54,6 +54,7 @@ struct clue {
 	enum clue_kind kind;
 	const struct trace_record *record;
 	int64_t time; /* never less than the last one's; 0 in a file with no times */
+	bool late;    /* its own time is much less */
 	int cpu, pid;
 
 	struct named_pid task; /* switched in, woken or moved */

@@ -135,6 +135,12 @@ static void survey_events(struct ground *ground)
 	}
 }
 
+static void add_loss(struct ground *ground, int64_t cpu, struct range gap)
+{
+	add_gap(&ground->lossy, cpu, gap);
+	add_gap(&ground->unproven, cpu, gap);
+}
+
 void ground_init(struct ground *ground, const struct report *report, bool accept_unproven)
 {
 	*ground = (struct ground){ .report = report,
@@ -151,15 +157,15 @@ void ground_init(struct ground *ground, const struct report *report, bool accept
 		ground->masked |= masked;
 		if (masked || ground->filtered)
 			add_gap(&ground->unproven, cpu->cpu, WHOLE_RANGE);
-		add_gap(&ground->unproven, cpu->cpu, (struct range){ INT64_MIN, report->start });
-		add_gap(&ground->unproven, cpu->cpu, (struct range){ report->end, INT64_MAX });
+		add_loss(ground, cpu->cpu, (struct range){ INT64_MIN, report->start });
+		add_loss(ground, cpu->cpu, (struct range){ report->end, INT64_MAX });
 		EACH (struct interval, interval, cpu->intervals) {
 			struct range range = { interval->start, interval->end };
 
-			if (interval->label != LABEL_RETAINED)
+			if (interval->label == LABEL_UNQUALIFIED)
 				add_gap(&ground->unproven, cpu->cpu, range);
-			if (interval->label == LABEL_LOSSY)
-				add_gap(&ground->lossy, cpu->cpu, range);
+			else if (interval->label == LABEL_LOSSY)
+				add_loss(ground, cpu->cpu, range);
 		}
 	}
 	cover_finish(&ground->lossy);

@@ -27,7 +27,7 @@ int64_t time_in_gaps(const struct cover *cover, int cpu, struct range range);
 /* What is known of a trace before its records are read. */
 struct ground {
 	const struct report *report;
-	struct cover lossy;
+	struct cover lossy;          /* or outside the window */
 	struct cover unproven;       /* lossy or unqualified */
 	const struct cover *trusted; /* the one of them that decides what time is unknown */
 	bool witnessed;

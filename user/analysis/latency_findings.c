@@ -122,6 +122,12 @@ static void state_tasks(struct latency *latency)
 		                   stamp_phrase(latency->clock, scheduler->first_contradiction).text),
 		       "Records were lost, filtered out or hidden by the kernel, or the CPUs' clocks "
 		       "disagree. Record with -e sched -C mono, and no filter.");
+	if (scheduler->late_records)
+		advise(add_finding(&latency->findings, "records-out-of-order", SEVERITY_WARNING,
+		                   "%s of the records come after much later ones, and are left out. Any "
+		                   "task's time may be wrong.",
+		                   grouped(scheduler->late_records).text),
+		       "Give a trace that is sorted by time, not one CPU's records after another's.");
 	if (scheduler->scoped && latency->ground.has_switch)
 		advise(add_finding(&latency->findings, "scope-limited", SEVERITY_NOTE,
 		                   "Only tasks that are known to be in the PID scope are followed. Switches "

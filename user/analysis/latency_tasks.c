@@ -557,6 +557,10 @@ void scheduler_take(struct scheduler *scheduler, const struct clue *clue)
 	if (clue->kind < CLUE_SWITCH || clue->kind > CLUE_MARKER ||
 	    (clue->pid < 0 && clue->kind != CLUE_SWITCH))
 		return;
+	if (clue->late) {
+		scheduler->late_records++;
+		return;
+	}
 
 	struct cpu *cpu = cpu_numbered(scheduler, clue->cpu);
 

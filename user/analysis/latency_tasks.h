@@ -76,7 +76,7 @@ struct scheduler {
 	struct requests requests;
 	struct distribution delays;
 	struct ranking worst_waits; /* struct wait */
-	int64_t contradictions, first_contradiction;
+	int64_t contradictions, first_contradiction, late_records;
 	int64_t spare_steps;
 	bool crowded; /* so that some wait's holders are not named */
 
