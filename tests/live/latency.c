@@ -234,14 +234,12 @@ TEST(latency_finds_the_sleep_inside_a_graphs_frames)
 
 TEST(latency_shows_each_latency_tracers_maximum)
 {
-	static const char *const tracers[] = { "wakeup", "wakeup_rt", "irqsoff", "preemptoff",
-		                               "preemptirqsoff" };
-
 	need_tracer("wakeup");
-	for (size_t i = 0; i < G_N_ELEMENTS(tracers); i++) {
-		if (shell("grep -qw %s $T/available_tracers", tracers[i])->status)
-			continue;
 
+	g_auto(GStrv) tracers =
+		g_strsplit(must("grep -Eow '[a-z]+off|wakeup(_rt)?' $T/available_tracers"), "\n", 0);
+
+	for (size_t i = 0; tracers[i]; i++) {
 		json_t *recorded = shell("rm -rf bundle; tracewitness record --json -o bundle -p %s -- load "
 		                         "-f 5 -r 2000 200",
 		                         tracers[i])
