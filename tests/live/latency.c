@@ -4,6 +4,7 @@
 #include "live/harness.h"
 #include "support/latency_reports.h"
 
+#define GRAPH "-p function_graph -l __x64_sys_clock_nanosleep -l hrtimer_nanosleep -l schedule"
 #define ROUNDS 9
 #define SPAN (4 * NS_PER_MS)
 
@@ -204,8 +205,7 @@ TEST(latency_writes_a_page_and_refuses_what_it_cannot_do)
 TEST(latency_finds_the_sleep_inside_a_graphs_frames)
 {
 	need_tracer("function_graph");
-	record_anywhere("-p function_graph -g __x64_sys_clock_nanosleep -e sched_switch -F -- requests 5 "
-	                "20000 sleep");
+	record_anywhere(GRAPH " -e sched_switch -F -- requests 5 20000 sleep");
 
 	json_t *report = latency("bundle --folded stacks");
 	json_t *function = named(report, "functions", "__x64_sys_clock_nanosleep");
@@ -223,11 +223,12 @@ TEST(latency_finds_the_sleep_inside_a_graphs_frames)
 	                     NULL, 10),
 	             number(function, "total_ns"));
 
-	record_anywhere("-p function_graph -g __x64_sys_clock_nanosleep --mode discard -b 8 -F -- requests "
-	                "300 10 sleep");
+	record_anywhere(GRAPH " --mode discard -b 8 -F -- requests 300 10 sleep");
 	function = named(latency("bundle"), "functions", "__x64_sys_clock_nanosleep");
 	expect(number(function, "calls") + number(function, "broken") ==
-	                       trace_cmd_count("__x64_sys_clock_nanosleep\\(") &&
+	                       strtoll(must("trace-cmd report -R -i bundle/trace.dat | grep -c "
+	                                    "'funcgraph_entry.*__x64_sys_clock_nanosleep '"),
+	                               NULL, 10) &&
 	               number(function, "calls") < 300,
 	       "%s", json_dumps(function, 0));
 }
