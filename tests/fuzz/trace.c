@@ -22,7 +22,9 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	g_autoptr(GArray) forms = every_form();
 
 	nowhere = fopen("/dev/null", "we");
-	EACH (struct made_form, form, g_file_test((*argv)[*argc - 1], G_FILE_TEST_IS_DIR) ? forms : NULL) {
+	if (!g_file_test((*argv)[*argc - 1], G_FILE_TEST_IS_DIR))
+		return 0;
+	EACH (struct made_form, form, forms) {
 		g_autofree char *path = g_strdup_printf("%s/made-%td", (*argv)[*argc - 1],
 		                                        form - AT(forms, struct made_form, 0));
 

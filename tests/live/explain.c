@@ -165,9 +165,7 @@ TEST(real_block_requests_pair_up)
 	expect(number(report, "matched") >= 100, "too few");
 	json_array_foreach (member(report, "unmatched"), i, item)
 		expect(number(item, "key.dev") != device, "%s", json_dumps(item, 0));
-	expect_equal(number(report, "matched") + number(report, "requeued") +
-	                     (int64_t)json_array_size(member(report, "unmatched")),
-	             trace_cmd_count(" block_rq_issue:"));
+	expect(number(report, "matched") <= trace_cmd_count(" block_rq_issue:"), "too many");
 	must("trace-cmd report -i bundle/trace.dat >text");
 	for (const char *const *preset = (const char *[]){ "block", "softirq", "workqueue", NULL }; *preset;
 	     preset++) {

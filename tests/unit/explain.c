@@ -157,6 +157,17 @@ TEST(a_doubtful_key_or_a_tie_proves_nothing)
 	}
 }
 
+TEST(a_begin_from_before_the_window_is_not_said_to_lack_its_end)
+{
+	auto_examination examination = { 0 };
+	auto_pair_inquiry inquiry = { 0 };
+
+	examine_as_witnessed(requests, &examination);
+	examination.report.start = NS_PER_S + 5000;
+	pair_up(&examination, "id", &inquiry);
+	expect_equal(length(inquiry.pairing.unmatched), 0);
+}
+
 TEST(age_tells_in_flight_from_overdue)
 {
 	auto_examination examination = { 0 };

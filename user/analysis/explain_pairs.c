@@ -198,6 +198,9 @@ bool explain_pairs(const struct matcher *matcher, struct pairing *pairing, GErro
 		const struct opening *opening = leftovers->pdata[i];
 		uint32_t rule = opening->key.rule;
 
+		/* Before the window not every CPU was recording yet. */
+		if (opening->time < matcher->report->start)
+			continue;
 		if (!grounds[rule].reasons)
 			lay_grounds(matcher, AT(rules, struct pair_rule, rule), &grounds[rule]);
 		judge_opening(matcher, &grounds[rule], opening, pairing);

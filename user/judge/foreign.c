@@ -97,7 +97,7 @@ static enum cause cause_of(enum gap_kind kind)
 }
 
 struct sheet {
-	struct cpu_report *cpu;
+	size_t index; /* in report.cpus */
 	GArray *borders;
 	bool stated; /* the file gives a number for this CPU, if only 0 */
 };
@@ -118,10 +118,11 @@ static void enter_losses(const struct tally *tally, struct report *report, struc
 			continue;
 
 		struct sheet *sheet = &sheets[loss->cpu];
-		int64_t *cause = &sheet->cpu->causes[cause_of(loss->gap.kind)];
+		struct cpu_report *cpu = AT(report->cpus, struct cpu_report, sheet->index);
+		int64_t *cause = &cpu->causes[cause_of(loss->gap.kind)];
 
 		sheet->stated = true;
-		sheet->cpu->missing = add_known(sheet->cpu->missing, count);
+		cpu->missing = add_known(cpu->missing, count);
 		*cause = add_known(*cause, count);
 		add_stretch(&sheet->borders, report, (struct range){ loss->gap.from, loss->gap.to },
 		            loss->within ? LABEL_LOSSY : LABEL_UNQUALIFIED,
@@ -197,7 +198,7 @@ static void write_ledger(const struct survey *survey, struct evidence *evidence,
 				(struct row){ event,   holding->cpu, UNKNOWN, UNKNOWN, 0,
 				              UNKNOWN, UNKNOWN,      UNKNOWN, UNKNOWN };
 		LAST(report->ledger, struct row)->retained += holding->count;
-		sheets[holding->cpu].cpu->retained += holding->count;
+		AT(report->cpus, struct cpu_report, sheets[holding->cpu].index)->retained += holding->count;
 		report->retained += holding->count;
 	}
 }
@@ -210,16 +211,15 @@ static void list_cpus(const struct survey *survey, struct evidence *evidence, st
 
 		sheets[lane->cpu].stated |=
 			(lane->facts && lane->facts->has_stats) || survey->file->announced != UNKNOWN;
-		if (report->cpus && LAST(report->cpus, struct cpu_report)->cpu == lane->cpu)
+		if (report->cpus->len && LAST(report->cpus, struct cpu_report)->cpu == lane->cpu)
 			continue;
+		sheets[lane->cpu].index = length(report->cpus);
 		*APPEND(evidence->cpus, struct cpu_facts) =
 			(struct cpu_facts){ lane->cpu, .buffer_kb = UNKNOWN };
 		*APPEND(report->cpus, struct cpu_report) =
 			(struct cpu_report){ lane->cpu, .lost_before = UNKNOWN, .own = UNKNOWN,
 			                     .whole_from = UNKNOWN, .enough_kb = UNKNOWN };
 	}
-	EACH (struct cpu_report, cpu, report->cpus)
-		sheets[cpu->cpu].cpu = cpu;
 }
 
 void judge_foreign(const struct survey *survey, struct evidence *evidence, struct report *report)
@@ -242,7 +242,8 @@ void judge_foreign(const struct survey *survey, struct evidence *evidence, struc
 		                   .operations = UNKNOWN,
 		                   .start = timed ? MAX(window.from, survey->range.from) : UNKNOWN,
 		                   .end = timed ? MIN(window.to, survey->range.to) : UNKNOWN,
-		                   .whole_from = UNKNOWN };
+		                   .whole_from = UNKNOWN,
+		                   .cpus = g_array_new(false, true, sizeof(struct cpu_report)) };
 	list_cpus(survey, evidence, report, sheets);
 	write_ledger(survey, evidence, report, sheets);
 	enter_losses(&tally, report, sheets);

@@ -59,8 +59,8 @@ GString *html_part(struct html_page *page)
 	g_clear_pointer(&page->flush, g_array_unref);
 	g_string_append(page->body, "</tbody></table></div>\n");
 	if (page->rows_left_out)
-		html_paragraph(page, "%s more rows are left out; --json has them all.",
-		               grouped(page->rows_left_out).text);
+		g_string_append_printf(page->body, "<p>%s more rows are left out; --json has them all.</p>\n",
+		                       grouped(page->rows_left_out).text);
 	return page->body;
 }
 

@@ -97,7 +97,10 @@ char *window_sentence(const struct report *report)
 	GString *text = g_string_new("");
 
 	if (report->start == UNKNOWN)
-		return g_string_free(g_string_append(text, "The file has no times."), false);
+		return g_string_free(
+			g_string_append(text, report->retained ? "The file has no times."
+		                                               : "With no record, the file has no window."),
+			false);
 	g_string_append_printf(text, "Window %s to %s", stamp_phrase(clock, report->start).text,
 	                       stamp_phrase(clock, report->end).text);
 	if (!g_str_has_prefix(name, CLOCK_UNNAMED))

@@ -209,10 +209,13 @@ bool survey_file(struct trace_file *file, struct range range, struct survey *sur
 
 	*survey = (struct survey){ file, range, g_ptr_array_new_with_free_func(g_free) };
 	/* Threads share the table, so it has every lane of a trace.dat before they start. */
-	for (size_t i = 0; i < file->instances->len; i++)
-		EACH (struct trace_cpu, cpu,
-		      is_chosen(file, i) ? AT(file->instances, struct trace_instance, i)->cpus : NULL)
+	for (size_t i = 0; i < file->instances->len; i++) {
+		const GArray *cpus =
+			is_chosen(file, i) ? AT(file->instances, struct trace_instance, i)->cpus : NULL;
+
+		EACH (struct trace_cpu, cpu, cpus)
 			walker_of(&surveyor, (int)i, (int)cpu->cpu)->lane.facts = cpu;
+	}
 
 	bool read = trace_each_stream(file, survey_stream, &surveyor, error), known = false;
 
