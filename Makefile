@@ -10,16 +10,20 @@ CFLAGS ?= -O2 -g
 CORE_PACKAGES := glib-2.0 jansson libzstd libxxhash zlib
 KERNEL_PACKAGES := libbpf libelf libtracefs libtraceevent
 system_includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $1))
+version_of = '"$(shell $(PKG_CONFIG) --silence-errors --modversion $1)"'
+LIBRARY_VERSIONS := -DLIBTRACEFS_VERSION=$(call version_of,libtracefs) -DLIBELF_VERSION=$(call version_of,libelf) \
+	-DLIBTRACEEVENT_VERSION=$(call version_of,libtraceevent)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 C_FLAGS = -std=gnu11 -fwrapv -pthread -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -Ibpf -isystem $(BUILD)/bpf \
-	$(call system_includes,$(CORE_PACKAGES) $(KERNEL_PACKAGES)) $(WARNINGS)
+	$(call system_includes,$(CORE_PACKAGES) $(KERNEL_PACKAGES)) $(WARNINGS) $(LIBRARY_VERSIONS)
 CORE_LIBS = $(shell $(PKG_CONFIG) --libs $(CORE_PACKAGES)) -lm
 KERNEL_LIBS = $(shell $(PKG_CONFIG) --libs $(KERNEL_PACKAGES))
 
 TRIPLET := $(shell $(CC) -dumpmachine 2>/dev/null)
-BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall $(if $(WERROR),-Werror) -Ivmlinux -Ibpf \
-	-idirafter /usr/include/$(TRIPLET) -D__TARGET_ARCH_$(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall $(if $(WERROR),-Werror) -Ivmlinux -Ibpf -fdebug-compilation-dir=. \
+	$(if $(SYSROOT),--sysroot=$(SYSROOT)) -idirafter $(SYSROOT)/usr/include/$(TRIPLET) \
+	-D__TARGET_ARCH_$(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
 
 KERNEL_SOURCES := $(wildcard user/capture/*.c user/cli/*.c)
 CORE_SOURCES := $(filter-out $(KERNEL_SOURCES),$(wildcard user/*/*.c))
@@ -65,5 +69,5 @@ demo: deps
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard user/*/*.mk) tests/tests.mk $(wildcard tests/*/*.mk)
+-include packaging/packaging.mk $(wildcard user/*/*.mk) tests/tests.mk $(wildcard tests/*/*.mk)
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -15,7 +15,8 @@ bool bpf_ready(GError **error)
 	if (!getenv("TRACEWITNESS_DEBUG"))
 		libbpf_set_print(NULL);
 	if (!host_has_tracing_capabilities())
-		return fail(error, "this needs root, to load BPF programs and use tracefs; run it with sudo");
+		return fail(error, "loading BPF programs needs root, or CAP_BPF and CAP_PERFMON; run it with "
+		                   "sudo, or see PRIVILEGES in `man tracewitness`");
 	if (access(VMLINUX_BTF, R_OK))
 		return fail(error, "this kernel has no BTF (" VMLINUX_BTF
 		                   "); use one built with CONFIG_DEBUG_INFO_BTF=y");

@@ -1,5 +1,6 @@
 #include "capture/checkup.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -58,7 +59,12 @@ static void check_bpf(struct checkup *checkup, bool privileged)
 	                                NULL) == 1,
 	        "tracepoint programs load",
 	        "Use Linux 6.1 or later, with CONFIG_BPF_SYSCALL=y and CONFIG_BPF_EVENTS=y.");
-	if (has_btf && probe_preemption(&preemption, NULL))
+	if (!has_btf || !probe_preemption(&preemption, NULL))
+		return;
+	if (preemption.anywhere && !host_has_capability(CAP_SYS_NICE))
+		add_feature(checkup, "tracepoints", UNDETERMINED,
+		            "taken as preemptible; needs CAP_SYS_NICE to try");
+	else
 		add_feature(checkup, "tracepoints", AVAILABLE,
 		            preemption.anywhere      ? "preemptible"
 		            : preemption.in_syscalls ? "only system call probes can sleep"
@@ -109,23 +115,55 @@ static void check_leftovers(struct checkup *checkup, bool clean)
 	}
 }
 
+static bool may_make_instances(void)
+{
+	g_autofree char *path = tracefs_path(NULL, "instances");
+
+	return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0;
+}
+
+static void warn_if(struct checkup *checkup, bool lacking, const char *consequence, const char *remedy)
+{
+	if (lacking)
+		advise(add_finding(&checkup->findings, "no-privileges", SEVERITY_WARNING, "%s", consequence),
+		       "%s", remedy);
+}
+
+static void check_privileges(struct checkup *checkup, bool privileged, bool shut_out)
+{
+	add_feature(checkup, "privileges", privileged && !shut_out ? AVAILABLE : UNAVAILABLE,
+	            !privileged ? "not root"
+	            : shut_out  ? "enough for BPF, and not for tracefs"
+	                        : "enough to record");
+	warn_if(checkup, !privileged, "Only `check`, `explain` and `latency` work without privileges.",
+	        "Use sudo to record, and to see the rest of this list.");
+	if (!privileged)
+		return;
+	warn_if(checkup, shut_out, "This user may not make a tracefs instance.",
+	        "Use sudo; or have tracefs mounted, and add CAP_DAC_OVERRIDE.");
+	warn_if(checkup, !host_has_capability(CAP_SYS_NICE),
+	        "The recorder cannot run ahead of the workload, so a busy machine loses records sooner.",
+	        "Add CAP_SYS_NICE.");
+	warn_if(checkup, !host_has_capability(CAP_SYSLOG),
+	        "The kernel may hide its symbols: functions then have no names, and a capture may be "
+	        "unqualified.",
+	        "Add CAP_SYSLOG.");
+}
+
 void run_checkup(struct checkup *checkup, bool clean)
 {
 	g_autofree char *file_systems = read_text_file("/proc/filesystems");
 	bool privileged = host_has_tracing_capabilities(), reached = tracefs_reach(NULL);
+	bool forbidden = !reached && file_systems && strstr(file_systems, "tracefs") &&
+	                 !(host_has_capability(CAP_SYS_ADMIN) && host_has_capability(CAP_DAC_OVERRIDE));
 	struct utsname system;
 
 	uname(&system);
 	add_feature(checkup, "kernel", AVAILABLE, system.release);
-	add_feature(checkup, "privileges", privileged ? AVAILABLE : UNAVAILABLE,
-	            privileged ? "enough to record" : "not root");
-	if (!privileged)
-		advise(add_finding(&checkup->findings, "no-privileges", SEVERITY_WARNING,
-		                   "Only `check` works without root."),
-		       "Use sudo to record, and to see the rest of this list.");
+	check_privileges(checkup, privileged, forbidden || (reached && !may_make_instances()));
 	check_lockdown(checkup);
 	check_bpf(checkup, privileged);
-	if (!reached && !privileged && file_systems && strstr(file_systems, "tracefs"))
+	if (forbidden)
 		add_feature(checkup, "tracefs", UNDETERMINED, "the kernel has it; needs root to try");
 	else
 		require(checkup, "tracefs", reached, "readable",

@@ -1,6 +1,5 @@
 #include "capture/host.h"
 
-#include <linux/capability.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -92,16 +91,19 @@ void promote_recorder(void)
 	set_affinity(0, housekeeping);
 }
 
-bool host_has_tracing_capabilities(void)
+bool host_has_capability(int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = { 0 };
 
 	syscall(SYS_capget, &header, data);
+	return data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
 
-	uint64_t held = (uint64_t)data[1].effective << 32 | data[0].effective;
-
-	return held >> CAP_SYS_ADMIN & 1 || (held >> CAP_BPF & 1 && held >> CAP_PERFMON & 1);
+bool host_has_tracing_capabilities(void)
+{
+	return host_has_capability(CAP_SYS_ADMIN) ||
+	       (host_has_capability(CAP_BPF) && host_has_capability(CAP_PERFMON));
 }
 
 static bool concerns_tracing(const char *line)

@@ -1,6 +1,7 @@
 /* Facts about this machine and its kernel. */
 #pragma once
 
+#include <linux/capability.h>
 #include <sched.h>
 
 #include "base/text.h"
@@ -22,6 +23,8 @@ void raise_file_limit(void);
 /* This thread, and those that it starts. Call it after the fork, so that COMMAND inherits none of it. */
 void promote_recorder(void);
 
+bool host_has_capability(int capability);
+/* Enough to load and attach BPF programs. */
 bool host_has_tracing_capabilities(void);
 /* The kernel's tracing options, as CONFIG_X=y lines; NULL if it does not publish them. */
 char **host_kernel_config(void);

@@ -36,14 +36,16 @@ bool tracefs_reach(GError **error)
 	if (!path && errno == ENODEV)
 		return fail(error, "this kernel has no tracefs; use one built with CONFIG_FTRACE=y");
 	if (!path)
-		return fail_errno(error, "run this with sudo: cannot mount tracefs");
+		return fail_errno(error, "run this with sudo, or have tracefs mounted at " USUAL_MOUNT_POINT
+		                         ": cannot mount it");
 	tracefs_set_tracing_dir(path);
 
 	auto_fd probe = tracefs_open(NULL, "available_events", O_RDONLY);
 
-	return probe >= 0 ||
-	       fail_errno(error, "run this with sudo, on a kernel that is not locked down: cannot read %s",
-	                  path);
+	return probe >= 0 || fail_errno(error,
+	                                "run this with sudo or CAP_DAC_OVERRIDE, on a kernel that is not "
+	                                "locked down: cannot read %s",
+	                                path);
 }
 
 char *tracefs_path(struct tracefs_instance *instance, const char *file)

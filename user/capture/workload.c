@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <pwd.h>
 #include <sys/pidfd.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -33,6 +34,9 @@ bool check_workload(const struct plan *plan, GError **error)
 	if (plan->user && !find_user(plan->user))
 		return fail(error, "there is no user \"%s\"; give --user a name from /etc/passwd",
 		            plan->user);
+	if (plan->user && !(host_has_capability(CAP_SETUID) && host_has_capability(CAP_SETGID)))
+		return fail(error, "--user needs root, or CAP_SETUID and CAP_SETGID; run it with sudo, or "
+		                   "leave --user out");
 	if (plan->command && !path)
 		return fail(error,
 		            "cannot run %s: it is not found or not executable; give its full path, since "
@@ -41,9 +45,11 @@ bool check_workload(const struct plan *plan, GError **error)
 	return true;
 }
 
+/* setuid drops capabilities only on the way from root. */
 static bool become(const struct passwd *user)
 {
-	return initgroups(user->pw_name, user->pw_gid) == 0 && setgid(user->pw_gid) == 0 &&
+	return prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0) == 0 &&
+	       initgroups(user->pw_name, user->pw_gid) == 0 && setgid(user->pw_gid) == 0 &&
 	       setuid(user->pw_uid) == 0 && g_setenv("HOME", user->pw_dir, true) &&
 	       g_setenv("USER", user->pw_name, true) && g_setenv("LOGNAME", user->pw_name, true);
 }

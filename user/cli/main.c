@@ -2,9 +2,12 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
+#include <zlib.h>
 #include <zstd.h>
 
 #include "base/text.h"
+#include "capture/names.h"
 #include "cli/cli.h"
 #include "render/terminal.h"
 
@@ -60,9 +63,35 @@ static void print_usage(FILE *out)
 	      out);
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
 		fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].question);
-	fputs("\nExit status: 0 complete, 1 a fault is proven, 2 could not do the job, 3 unqualified.\n"
-	      "`tracewitness COMMAND --help` lists the options.\n",
+	fputs("\nOptions:\n"
+	      "  --list=KIND  Print this kernel's events, clocks, options or instances\n"
+	      "  --version    Print the version, and that of each library\n"
+	      "\nExit status: 0 complete, 1 a fault is proven, 2 could not do the job, 3 unqualified.\n"
+	      "`tracewitness COMMAND --help` lists a command's options.\n",
 	      out);
+}
+
+static void print_version(void)
+{
+	unsigned xxhash = XXH_versionNumber();
+
+	printf("tracewitness " VERSION "\n"
+	       "libbpf %s\nGLib %u.%u.%u\njansson %s\nzstd %s\nxxHash %u.%u.%u\nzlib %s\n",
+	       libbpf_version_string() + strlen("v"), glib_major_version, glib_minor_version,
+	       glib_micro_version, jansson_version_str(), ZSTD_versionString(), xxhash / 10000,
+	       xxhash / 100 % 100, xxhash % 100, zlibVersion());
+	/* These cannot be asked at run time. */
+	puts("libtracefs " LIBTRACEFS_VERSION " (at build time)\n"
+	     "libtraceevent " LIBTRACEEVENT_VERSION " (at build time)\n"
+	     "libelf " LIBELF_VERSION " (at build time)");
+}
+
+static enum exit_status list_names(const char *kind)
+{
+	if (print_kernel_names(stdout, kind ?: ""))
+		return EXIT_PROVEN;
+	tell("--list takes events, clocks, options or instances");
+	return EXIT_TROUBLE;
 }
 
 static enum exit_status refuse_command(const char *name)
@@ -91,11 +120,13 @@ static enum exit_status dispatch(int argc, char **argv)
 		return EXIT_PROVEN;
 	}
 	if (strcmp(argv[1], "--version") == 0) {
-		printf("tracewitness " VERSION " (libbpf %s, zstd %s, jansson %s, GLib %u.%u)\n",
-		       libbpf_version_string(), ZSTD_versionString(), jansson_version_str(),
-		       glib_major_version, glib_minor_version);
+		print_version();
 		return EXIT_PROVEN;
 	}
+	if (strcmp(argv[1], "--list") == 0)
+		return list_names(argv[2]);
+	if (g_str_has_prefix(argv[1], "--list="))
+		return list_names(argv[1] + strlen("--list="));
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
 		if (strcmp(argv[1], commands[i].name) != 0)
 			continue;
