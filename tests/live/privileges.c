@@ -38,7 +38,8 @@ TEST(capabilities_suffice_to_try_filters_and_to_measure)
 {
 	open_to_nobody();
 	must(ENOUGH "./tracewitness filters -e $G -f 'pid == 77' -- ./load -a 100 1000 | grep -w 10");
-	must(ENOUGH "./tracewitness overhead -B $B -F -e $G -- ./load 20000 | grep 20,000");
+	must(ENOUGH
+	     "./tracewitness overhead -B $B -F -e $G -- ./load 20000 | grep '^ftrace took .* for 1 event'");
 
 	struct outcome *qualify = shell(ENOUGH "./tracewitness qualify --json -B $B -e $G --step 20ms");
 
@@ -55,7 +56,7 @@ TEST(capabilities_to_read_suffice_to_watch)
 	json_t *report = judged(READING "./tracewitness watch --json -B $B -o bundle -- ./load -a 100 1000");
 
 	expect_equal(number(report, "missing"), 0);
-	expect_equal(ledger(report, G, "retained"), 10);
+	expect_equal(number(report, "retained"), 10);
 	must(READING "./tracewitness filters -B $B | grep 'pid == 77'");
 }
 
