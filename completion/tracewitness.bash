@@ -38,10 +38,8 @@ _tracewitness() {
 		fi
 		return
 	fi
-	for ((i = 2; i < cword; i++)); do
-		[[ ${words[i]} == -- ]] || continue
-		# bash's own list of words is also split at = and :
-		for ((i = 2; i < COMP_CWORD; i++)); do [[ ${COMP_WORDS[i]} == -- ]] && break; done
+	for ((i = 2; i < COMP_CWORD; i++)); do
+		[[ ${COMP_WORDS[i]} == -- ]] || continue
 		_command_offset $((i + 1))
 		return
 	done

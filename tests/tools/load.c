@@ -1,10 +1,12 @@
 /* Workloads whose event counts are known by construction. Each call of getsid is one event. */
+#include <elf.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -49,6 +51,44 @@ static void compat_getsid(void)
 
 	__asm__ volatile("int $0x80" : "+a"(number) : "b"(0) : "memory", "r8", "r9", "r10", "r11");
 #else
+	/* Only a 32-bit program can, so this becomes one that makes all the calls. */
+	struct {
+		Elf32_Ehdr header;
+		Elf32_Phdr segment;
+		uint32_t code[9], calls;
+	} program = {
+		{ .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32, ELFDATA2LSB, EV_CURRENT },
+		  .e_type = ET_EXEC,
+		  .e_machine = EM_ARM,
+		  .e_version = EV_CURRENT,
+		  .e_flags = EF_ARM_EABI_VER5,
+		  .e_entry = 0x10000 + sizeof(Elf32_Ehdr) + sizeof(Elf32_Phdr),
+		  .e_phoff = sizeof(Elf32_Ehdr),
+		  .e_ehsize = sizeof(Elf32_Ehdr),
+		  .e_phentsize = sizeof(Elf32_Phdr),
+		  .e_phnum = 1 },
+		{ .p_type = PT_LOAD,
+		  .p_vaddr = 0x10000,
+		  .p_filesz = sizeof(program),
+		  .p_memsz = sizeof(program),
+		  .p_flags = PF_R | PF_X },
+		{
+			0xe59f401c, /* ldr r4, calls */
+			0xe3a07093, /* mov r7, #147 */
+			0xe3a00000, /* again: mov r0, #0 */
+			0xef000000, /* svc 0 */
+			0xe2544001, /* subs r4, r4, #1 */
+			0x1afffffb, /* bne again */
+			0xe3a00000, /* mov r0, #0 */
+			0xe3a07001, /* mov r7, #1, which is exit */
+			0xef000000, /* svc 0 */
+		},
+		(uint32_t)job.calls,
+	};
+	int file = memfd_create("load32", MFD_CLOEXEC);
+
+	if (write(file, &program, sizeof(program)) == sizeof(program))
+		fexecve(file, (char *[]){ "load", NULL }, environ);
 	exit(1);
 #endif
 }
