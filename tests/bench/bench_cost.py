@@ -7,7 +7,8 @@ from typing import Any
 
 from timing import GETSID, ROUNDS, Samples, interleave, run, seconds, show, verdict
 
-EVENTS = ["task:task_rename", "sched:sched_switch", "raw_syscalls:sys_enter", "kmem:kmalloc", "signal:signal_generate"]
+EVENTS = ["task:task_rename", "sched:sched_switch", "raw_syscalls:sys_enter", "kmem:kmalloc", "signal:signal_generate",
+          "syscalls:sys_enter_getppid"]
 CALLS = 20_000
 PAIRS = 10
 
@@ -17,7 +18,7 @@ def overhead(flags: str) -> Any:
 
 
 def loop(event: str, calls: int) -> str:
-    return f"fire {event.split(':')[1]} {calls}"
+    return f"fire {event.split(':')[1].removesuffix('_getppid')} {calls}"
 
 
 def switched(event: str) -> float:
@@ -72,10 +73,22 @@ def slowdown() -> None:
     print(f"  off against off: an effect is claimed in {claims} of {len(idle)}; one in twenty is due")
 
 
+def stated() -> None:
+    """The share of a CPU that `record` states for ftrace and the witness, beside what a loop loses under it"""
+    samples: Samples = {"stated": [], "lost by the loop": []}
+    for _ in range(ROUNDS):
+        bare = float(run("load -c 1 -p 1000000").stdout)
+        done = run(f"tracewitness record --json -o bundle -e {GETSID} -- load -c 1 -p 1000000")
+        cost = json.loads(done.stdout)["cost"]
+        samples["stated"].append(100 * (cost["ftrace"] + cost["witness"]))
+        samples["lost by the loop"].append(100 - 100 * bare / float(done.stderr.split()[-1]))
+    show(samples, "%")
+
+
 def experiments() -> None:
     """The whole command"""
     commands = ["overhead -e sched -- true", "overhead -e all -- true", "qualify -e sched"]
     show({command: [seconds(f"tracewitness {command}") for _ in range(min(ROUNDS, 3))] for command in commands}, "s")
 
 
-SECTIONS = [accuracy, slowdown, experiments]
+SECTIONS = [accuracy, slowdown, stated, experiments]
