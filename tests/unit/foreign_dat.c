@@ -173,6 +173,40 @@ TEST(a_damaged_chunk_costs_only_its_own_records)
 	expect_equal(number(report, "window.whole_from_ns"), made_time(0, 0, MADE_PER_PAGE));
 }
 
+TEST(instances_on_different_clocks_are_not_compared)
+{
+	g_autoptr(GByteArray) bytes =
+		g_bytes_unref_to_array(make_trace(&(struct made_form){ PLAIN_V7, true }));
+
+	memcpy(memmem(bytes->data, bytes->len, "mono", sizeof("mono")), "boot", sizeof("boot"));
+
+	g_autoptr(json_t) both = CHECK(file_of(bytes->data, bytes->len));
+	g_autoptr(json_t) one = CHECK(file_of(bytes->data, bytes->len), .instance = "second");
+
+	expect(find_finding(both, "clock-unsuitable") && !find_finding(one, "clock-unsuitable"),
+	       "the finding");
+	assert_string_equal(text(one, "manifest.clock"), "mono");
+}
+
+TEST(a_trace_dat_may_hold_a_latency_tracer_s_text)
+{
+	static const char stored[] =
+		"latency  \0# latency: 7 us, #2/5, CPU#1 | (M:preempt #P:2)\n"
+		"     cat-5       1d....    0us+: f <-g\n     cat-5       1d....    7us : h <-g\n";
+	g_autoptr(GByteArray) bytes =
+		g_bytes_unref_to_array(make_trace(&(struct made_form){ 6, 8, false, "none" }));
+
+	g_byte_array_set_size(bytes,
+	                      (uint8_t *)memmem(bytes->data, bytes->len, "flyrecord", sizeof("flyrecord")) -
+	                              bytes->data);
+	g_byte_array_append(bytes, (const uint8_t *)stored, sizeof(stored) - 1);
+
+	g_autoptr(json_t) report = CHECK(file_of(bytes->data, bytes->len));
+
+	expect_outcome(report, "lossy", 2, 3);
+	expect_equal(ledger_at(report, "ftrace:function", 1, "retained"), 2);
+}
+
 TEST(sizes_past_the_limits_are_refused)
 {
 	static const struct {

@@ -51,7 +51,7 @@ static void state_sum(const struct tally *tally, struct report *report, const st
 		&report->findings, kinds[kind].code, SEVERITY_ERROR, "%s %s %s: %s.%s", place,
 		kind >= GAP_CUT ? "lacks" : "lost", amount,
 		by_header ? "its header announces them, so lines were cut off or filtered out, or it is one "
-	                    "CPU's file"
+			    "CPU's file"
 		: kind == GAP_CUT && file->header_cut && loss->cpu == SOME_CPU
 			? "the file ends before it says where its records lie"
 			: kinds[kind].cause,
@@ -136,6 +136,10 @@ static void state_form(const struct survey *survey, struct report *report)
 	if (file->open_end && !survey->cut && file->announced == UNKNOWN)
 		add_finding(&report->findings, "no-final-newline", SEVERITY_NOTE,
 		            "The last line has no newline. An editor does that, and so does a cut.");
+	if (file->mixed_clocks)
+		advise(add_finding(&report->findings, "clock-unsuitable", SEVERITY_WARNING,
+		                   "Its instances have different clocks, so their times do not compare."),
+		       "Check one at a time, with -B.");
 	if (!file->timed)
 		advise(add_finding(&report->findings, "no-timestamps", SEVERITY_NOTE,
 		                   "The lines have no times, so loss cannot be placed."),

@@ -198,6 +198,13 @@ static bool choose_clock(struct trace_file *file, GError **error)
 		first = first < 0 && stream->extent.size ? stream->instance : first;
 	file->clock = trace_intern(
 		file, slice_of(AT(file->instances, struct trace_instance, MAX(first, 0))->clock));
+	EACH (struct dat_stream, stream, dat ? dat->streams : NULL)
+		file->mixed_clocks |=
+			stream->extent.size &&
+			strcmp(file->clock,
+		               AT(file->instances, struct trace_instance, stream->instance)->clock) != 0;
+	if (file->mixed_clocks)
+		file->clock = CLOCK_UNNAMED;
 	EACH (struct trace_instance, instance, file->instances) {
 		if (!dat || !wanted || strcmp(wanted, instance->name) == 0)
 			return true;

@@ -84,7 +84,8 @@ struct trace_file {
 	bool timed;                       /* function_graph text may have no time column */
 	int64_t resolution;               /* of its times */
 	char *kernel, *tracer, *recorder; /* NULL if the file does not say */
-	const char *clock;                /* of the first instance that is read */
+	const char *clock;                /* of the instances that are read */
+	bool mixed_clocks;                /* they differ, and so `clock` names none */
 	int64_t cpu_count;                /* UNKNOWN if the file does not say */
 	int64_t capture_id;
 	GArray *instances; /* struct trace_instance */

@@ -6,11 +6,10 @@
 #include "base/text.h"
 #include "filter/apply.h"
 #include "trace/dat_pages.h"
+#include "trace/marker.h"
 
 #define NO_EVENT (-1)
 #define BY_FUNCTION (-2)
-#define MARKER_TYPE 5 /* TRACE_PRINT, which has had this number since ftrace began */
-#define MARKER_TEXT_OFFSET 16
 #define PID_BITS 22
 
 struct counted_function {
@@ -60,17 +59,13 @@ static int event_of_function(const struct scan *scan, const struct record *recor
 static void read_marker(struct cpu_census *census, const struct record *record)
 {
 	char text[sizeof(census->last_marker)] = "";
-	const char *rest;
-	int64_t operations;
 
 	if (record->size > MARKER_TEXT_OFFSET)
 		memcpy(text, record->data + MARKER_TEXT_OFFSET,
 		       MIN(record->size - MARKER_TEXT_OFFSET, sizeof(text) - 1));
 	g_strlcpy(census->last_marker, g_strchomp(text), sizeof(census->last_marker));
 	census->last_marker_time = record->time;
-	if (g_str_has_prefix(text, "ops=") && parse_decimal(text + 4, 1, &operations, &rest) &&
-	    (!*rest || g_ascii_isspace(*rest)))
-		census->operations = positive(census->operations) + operations;
+	add_operations(&census->operations, text);
 }
 
 static void scan_page(const struct scan *scan, struct census_taker *taker, struct page_cursor cursor)

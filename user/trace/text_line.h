@@ -46,8 +46,18 @@ INLINE bool is_digit(char character)
 	return (unsigned char)(character - '0') < 10;
 }
 
-/* A word at a time, which the slack after a source's data allows. */
+/* For columns, whose widths repeat, so that the branches are predicted. */
 INLINE const char *skip_spaces(const char *at)
+{
+	while (load32((const uint8_t *)at) == 0x20202020)
+		at += 4;
+	while (*at == ' ')
+		at++;
+	return at;
+}
+
+/* For a call's indent, which differs from line to line. */
+INLINE const char *skip_indent(const char *at)
 {
 	for (;; at += 8) {
 		uint64_t others = GUINT64_FROM_LE(load64((const uint8_t *)at)) ^ UINT64_C(0x2020202020202020);
@@ -55,6 +65,16 @@ INLINE const char *skip_spaces(const char *at)
 		if (others)
 			return at + __builtin_ctzll(others) / 8;
 	}
+}
+
+/* False unless all four bytes are digits. */
+INLINE bool read_four_digits(const char *at, uint32_t *value)
+{
+	uint32_t digits = GUINT32_FROM_LE(load32((const uint8_t *)at)) - 0x30303030;
+	uint32_t pairs = (digits * 10 + (digits >> 8)) & 0x00ff00ff;
+
+	*value = (pairs * 100 + (pairs >> 16)) & 0xffff;
+	return !((digits | (digits + 0x76767676)) & 0x80808080);
 }
 
 #define BEGINS(at, text) (memcmp(at, text, sizeof(text) - 1) == 0)
@@ -65,6 +85,8 @@ INLINE const char *read_digits(const char *at, int64_t *value)
 	const char *start = at;
 	uint64_t number = 0;
 
+	for (uint32_t four; read_four_digits(at, &four); at += 4)
+		number = number * 10000 + four;
 	for (; is_digit(*at); at++)
 		number = number * 10 + (*at - '0');
 	*value = (int64_t)number;
@@ -226,9 +248,10 @@ INLINE bool parse_graph_columns(const char *line, const char *end, struct column
 		return false;
 	at = read_graph_task(at + 2, end, columns);
 
-	struct slice flags;
+	struct slice flags = { 0 };
 
-	after = after_bar(read_flags(skip_spaces(at), &flags));
+	/* Flags stand within two spaces, and a duration's column is wider. */
+	after = BEGINS(at, "   ") ? NULL : after_bar(read_flags(skip_spaces(at), &flags));
 	if (after && flags.size >= 3) {
 		columns->flags = flags;
 		at = after + (*after == ' ');
@@ -240,7 +263,7 @@ INLINE bool parse_graph_columns(const char *line, const char *end, struct column
 /* Returns `at` itself where the column is switched off. */
 INLINE const char *read_duration(const char *at, int64_t *duration)
 {
-	const char *number = skip_spaces(at), *after = after_bar(at);
+	const char *number = skip_indent(at), *after = *number == '|' ? number + 1 : NULL;
 	int64_t value, resolution;
 
 	if (!after) {
@@ -273,7 +296,7 @@ INLINE struct graph_step parse_graph_step(const char *at, const char *end)
 	struct graph_step step = { .duration = UNKNOWN };
 	const char *indent = read_duration(at, &step.duration);
 
-	at = skip_spaces(indent);
+	at = skip_indent(indent);
 	step.depth = (int)(at - indent) / 2;
 	if (BEGINS(at, "=====") || BEGINS(at, "<====")) {
 		step.shape = GRAPH_ARROW;
