@@ -44,7 +44,7 @@ test-unit: $(BUILD)/tests/unit-tests
 	@set -f; G_SLICE=always-malloc $< $(ONLY)
 
 test-live: $(LIVE_PROGRAMS)
-	@set -f; SOURCE="$(CURDIR)" PATH="$(TEST_PATH)" live $(ONLY)
+	@set -f; SOURCE="$(CURDIR)" PATH="$(TEST_PATH)" tests/run-live $(ONLY)
 
 soak: $(LIVE_PROGRAMS)
 	@SOAK_CAPTURES=$${SOAK_CAPTURES:-1000} PATH="$(TEST_PATH)" live soak

@@ -90,7 +90,7 @@ def flat_out() -> None:
     samples = interleave({
         "untraced": lambda: seconds(load),
         "tracewitness": lambda: timed("tracewitness", f"tracewitness record --json -o bundle -e {GETSID} -- {load}",
-                                      "bundle/trace.dat", lambda done: json.loads(done.stdout)["retained"]),
+                                      "bundle/trace.dat", lambda done: int(json.loads(done.stdout)["retained"])),
         "perf record -a": lambda: timed("perf record -a", f"perf record -a -e {GETSID} -o perf.data -- {load}",
                                         "perf.data", lambda done: int(re.findall(r"\((\d+) samples", done.stderr)[0])),
     })

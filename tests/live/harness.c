@@ -11,12 +11,14 @@
 
 #define TRACEFS "/sys/kernel/tracing"
 #define TIME_LIMIT_S 240
+#define MOST_REPORTS_KEPT 3 /* of each test */
 
 static struct {
 	char *folder, *last_command;
 	GPtrArray *outcomes, *cleanups;
 	GArray *children;
 	pid_t load;
+	int reports_kept;
 } test;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares `name` */
@@ -56,6 +58,19 @@ static void wake(int signal)
 {
 }
 
+/* `make test-live` checks what is in $REPORTS against the schema afterwards. */
+static void keep_for_schema(const struct outcome *outcome)
+{
+	if (!getenv("REPORTS") || !json_object_get(outcome->report, "schema") ||
+	    test.reports_kept == MOST_REPORTS_KEPT)
+		return;
+
+	g_autofree char *path =
+		g_strdup_printf("%s/%s-%d.json", getenv("REPORTS"), getenv("B"), test.reports_kept++);
+
+	g_file_set_contents(path, outcome->out, -1, NULL);
+}
+
 struct outcome *shell(const char *format, ...)
 {
 	FORMAT(command, format);
@@ -74,6 +89,7 @@ struct outcome *shell(const char *format, ...)
 	g_file_get_contents("../stdout", &outcome->out, NULL, NULL);
 	g_file_get_contents("../stderr", &outcome->err, NULL, NULL);
 	outcome->report = json_loads(outcome->out, 0, NULL);
+	keep_for_schema(outcome);
 	return outcome;
 }
 
@@ -243,6 +259,7 @@ static int begin_test(void **state)
 	test.folder = g_dir_make_tmp("tracewitness-test-XXXXXX", NULL);
 	test.outcomes = g_ptr_array_new_with_free_func(free_outcome);
 	test.cleanups = g_ptr_array_new_with_free_func(g_free);
+	test.reports_kept = 0;
 	setenv("B", name, true);
 	setenv("I", instance, true);
 	return chmod(test.folder, 0755) || chdir(test.folder) || mkdir("work", 0755) || chdir("work");

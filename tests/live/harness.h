@@ -11,6 +11,22 @@
 
 #define G "syscalls:sys_enter_getsid"
 
+/*
+ * SYS begins the name of a system call's function. For probes, FIRST_REGISTER holds a function's first
+ * argument, and FIRST_SAVED a system call's. TIMER_EVENTS show the timer's interrupt.
+ */
+#ifdef __x86_64__
+#define SYS "__x64_sys_"
+#define FIRST_REGISTER "%di"
+#define FIRST_SAVED "+112(%di)"
+#define TIMER_EVENTS "irq_vectors"
+#else
+#define SYS "__arm64_sys_"
+#define FIRST_REGISTER "%x0"
+#define FIRST_SAVED "+0(%x0)"
+#define TIMER_EVENTS "irq"
+#endif
+
 struct outcome {
 	int status;
 	char *out, *err;

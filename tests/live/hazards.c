@@ -7,11 +7,13 @@ TEST(compat_system_calls_are_counted_as_ftrace_records_them)
 {
 	skip_unless(shell("load -k compat 1")->status == 0, "this kernel runs no 32-bit system calls");
 
-	/* Their number, 147, is sched_get_priority_min among the 64-bit calls. */
+	/* Their number, 147, is sched_get_priority_min among the 64-bit calls, or on arm64 setresuid. */
 	json_t *report = record("-e syscalls -e raw_syscalls -- load -k compat 500");
 
 	expect_verdict(report, "complete");
-	expect_equal(ledger(report, "syscalls:*priority_min", "fired"), 0);
+	expect_equal(ledger(report, "syscalls:*priority_min", "fired") +
+	                     ledger(report, "syscalls:*setresuid", "fired"),
+	             0);
 	expect_equal(trace_cmd_count(" sys_enter: +NR 147 "), 500);
 }
 

@@ -4,7 +4,7 @@
 #include "live/harness.h"
 #include "support/latency_reports.h"
 
-#define GRAPH "-p function_graph -l __x64_sys_clock_nanosleep -l hrtimer_nanosleep -l schedule"
+#define GRAPH "-p function_graph -l " SYS "clock_nanosleep -l hrtimer_nanosleep -l schedule"
 #define ROUNDS 9
 #define SPAN (4 * NS_PER_MS)
 
@@ -208,7 +208,7 @@ TEST(latency_finds_the_sleep_inside_a_graphs_frames)
 	record_anywhere(GRAPH " -e sched_switch -F -- requests 5 20000 sleep");
 
 	json_t *report = latency("bundle --folded stacks");
-	json_t *function = named(report, "functions", "__x64_sys_clock_nanosleep");
+	json_t *function = named(report, "functions", SYS "clock_nanosleep");
 	json_t *path = member(function, "slowest.path");
 
 	expect_equal(number(function, "calls"), 5);
@@ -218,16 +218,16 @@ TEST(latency_finds_the_sleep_inside_a_graphs_frames)
 	               number(function, "switched_out_ns") < number(function, "total_ns"),
 	       "%s", json_dumps(function, 0));
 	expect(json_array_size(path) > 1, "%s", json_dumps(path, 0));
-	expect_equal(strtoll(must("awk '/^requests;__x64_sys_clock_nanosleep/ { sum += $NF } END { printf "
+	expect_equal(strtoll(must("awk '/^requests;" SYS "clock_nanosleep/ { sum += $NF } END { printf "
 	                          "\"%%.0f\", sum }' stacks"),
 	                     NULL, 10),
 	             number(function, "total_ns"));
 
 	record_anywhere(GRAPH " --mode discard -b 8 -F -- requests 300 10 sleep");
-	function = named(latency("bundle"), "functions", "__x64_sys_clock_nanosleep");
+	function = named(latency("bundle"), "functions", SYS "clock_nanosleep");
 	expect(number(function, "calls") + number(function, "broken") ==
 	                       strtoll(must("trace-cmd report -R -i bundle/trace.dat | grep -c "
-	                                    "'funcgraph_entry.*__x64_sys_clock_nanosleep '"),
+	                                    "'funcgraph_entry.*" SYS "clock_nanosleep '"),
 	                               NULL, 10) &&
 	               number(function, "calls") < 300,
 	       "%s", json_dumps(function, 0));
@@ -260,7 +260,7 @@ TEST(latency_shows_each_latency_tracers_maximum)
 TEST(latency_shows_timerlats_worst_sample)
 {
 	need_tracer("timerlat");
-	record_anywhere("-p timerlat -e sched_switch -e irq_vectors --duration 300ms");
+	record_anywhere("-p timerlat -e sched_switch -e " TIMER_EVENTS " --duration 300ms");
 
 	json_t *report = latency("bundle"), *window = member(report, "worst_window");
 	char *worst = must("trace-cmd report -R -i bundle/trace.dat | sed -n 's/.*timer_latency=//p' | "
@@ -277,7 +277,8 @@ TEST(latency_shows_what_made_cyclictest_late)
 	skip_unless(cpu_count() >= 2, "the rival needs a CPU to itself");
 	record_anywhere(
 		"--top-level --mode overwrite --until-stopped --duration 100 -e sched_switch -e sched_waking "
-		"-e hrtimer_start -e hrtimer_expire_entry -e irq_vectors -- sh -c '(sleep 2; load -n rival "
+		"-e hrtimer_start -e hrtimer_expire_entry -e " TIMER_EVENTS
+		" -- sh -c '(sleep 2; load -n rival "
 		"-c 1 "
 		"-f 90 1500000) & cyclictest -q -a 1 -p 80 -i 5000 --breaktrace=300000 --tracemark "
 		">cyclictest.out; "

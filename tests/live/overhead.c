@@ -162,9 +162,9 @@ TEST(overhead_prices_the_function_tracers)
 	skip_unless(in_guest(), "tracers are tested in a guest");
 	for (int graph = 0; graph < 2; graph++) {
 		const char *tracer = graph ? "function_graph" : "function";
-		json_t *report = succeeded(shell(
-			"tracewitness overhead --json --runs 1 -p %s -l '__x64_sys_getsid' -- load 2000",
-			tracer));
+		json_t *report = succeeded(shell("tracewitness overhead --json --runs 1 -p %s -l '" SYS
+		                                 "getsid' -- load 2000",
+		                                 tracer));
 
 		expect_equal(number(report, "events.0.fired"), 2000 << graph);
 		expect_estimate(report, "events.0.cost_ns");

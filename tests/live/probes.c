@@ -15,12 +15,11 @@ static void define(const char *command, const char *requirement)
 
 TEST(kprobes_and_kretprobes_are_witnessed_with_filters)
 {
-	/* The system call's first argument is at 112 in the user's registers. */
-	define(DEFINE("p:$g/tw_in __x64_sys_getsid pid=+112(%di):s32 name=\\$comm") "; " DEFINE(
-		       "r:$g/tw_out __x64_sys_getsid result=\\$retval:s64") "; " DEFINE("p:$g/tw_open "
-	                                                                                "do_sys_openat2 "
-	                                                                                "path=+0(\\$arg2):"
-	                                                                                "ustring"),
+	define(DEFINE("p:$g/tw_in " SYS "getsid pid=" FIRST_SAVED ":s32 name=\\$comm") "; " DEFINE(
+		       "r:$g/tw_out " SYS "getsid result=\\$retval:s64") "; " DEFINE("p:$g/tw_open "
+	                                                                             "do_sys_openat2 "
+	                                                                             "path=+0(\\$arg2):"
+	                                                                             "ustring"),
 	       "kprobe_events");
 
 	json_t *report =
@@ -41,7 +40,7 @@ TEST(kprobes_and_kretprobes_are_witnessed_with_filters)
 
 TEST(a_kretprobe_that_the_kernel_misses_is_never_complete)
 {
-	define(DEFINE("r1:$g/tw_slept __x64_sys_clock_nanosleep"), "kprobe_events");
+	define(DEFINE("r1:$g/tw_slept " SYS "clock_nanosleep"), "kprobe_events");
 
 	json_t *report = record("-e tw_slept -- load -t 8 -r 100 48");
 
@@ -54,8 +53,8 @@ TEST(a_kretprobe_that_the_kernel_misses_is_never_complete)
 TEST(uprobes_are_witnessed_with_filters)
 {
 	must("cp $(which load) probed");
-	define(DEFINE("p:$g/tw_in $PWD/probed:$(./probed -o) index=%di:u32") "; " DEFINE(
-		       "r:$g/tw_out $PWD/probed:$(./probed -o)"),
+	define(DEFINE("p:$g/tw_in $PWD/probed:$(./probed -o) index=" FIRST_REGISTER
+	              ":u32") "; " DEFINE("r:$g/tw_out $PWD/probed:$(./probed -o)"),
 	       "uprobe_events");
 
 	json_t *report = record("-e tw_in -f 'index < 30' -e tw_out -- ./probed -t 6 100");

@@ -1,7 +1,7 @@
 /* Function and latency tracers, the top level, and captures that something else stops. */
 #include "live/harness.h"
 
-#define GETSID "__x64_sys_getsid"
+#define GETSID SYS "getsid"
 #define CALLED "function:" GETSID
 
 static char *top_level_settings(void)
@@ -18,8 +18,8 @@ TEST(selected_functions_are_counted_to_the_call)
 {
 	need_tracer("function");
 
-	json_t *report = record("-p function -l " GETSID
-	                        " -l '__x64_sys_prct?' -e $G -- sh -c 'load -t 2 500; load -k rename 70'");
+	json_t *report = record("-p function -l " GETSID " -l '" SYS
+	                        "prct?' -e $G -- sh -c 'load -t 2 500; load -k rename 70'");
 
 	expect_verdict(report, "complete");
 	expect_equal(ledger(report, CALLED, "fired"), 1000);
@@ -82,11 +82,11 @@ TEST(function_graph_is_counted_and_what_is_not_is_said)
 	expect_finding(report, "event-not-witnessed", "returns");
 	assert_string_equal(must("trace-cmd report -R -i bundle/trace.dat | grep -c funcgraph_exit"), "1000");
 
-	report = record_anywhere(
-		"-p function_graph -g __x64_sys_prctl --max-graph-depth 2 -F -- load -k rename 100");
+	report = record_anywhere("-p function_graph -g " SYS
+	                         "prctl --max-graph-depth 2 -F -- load -k rename 100");
 	expect_verdict(report, "unqualified");
-	expect_equal(ledger(report, "function:__x64_sys_prctl", "retained"), 100);
-	expect_equal(ledger(report, "function:__x64_sys_prctl", "missing"), 0);
+	expect_equal(ledger(report, "function:" SYS "prctl", "retained"), 100);
+	expect_equal(ledger(report, "function:" SYS "prctl", "missing"), 0);
 	expect(ledger(report, "function:(others)", "retained") >= 100, "no children");
 	expect_finding(report, "event-not-witnessed", "not counted");
 	must("! trace-cmd report -R -i bundle/trace.dat | grep -q 'depth=2'");

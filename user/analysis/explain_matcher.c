@@ -5,9 +5,11 @@
 
 #include "base/text.h"
 
-/* The calls that never return, on x86-64. */
-#define CALL_EXIT 60
-#define CALL_EXIT_GROUP 231
+/* The calls that never return. */
+static const struct exit_calls {
+	const char *machine;
+	int64_t thread, group;
+} exit_calls[] = { { "x86_64", 60, 231 }, { "aarch64", 93, 94 } };
 
 struct role {
 	enum {
@@ -19,7 +21,8 @@ struct role {
 	uint32_t rule;
 	const struct trace_field *fields[MOST_KEY_FIELDS];
 	const struct trace_field *call; /* the number of a raw system call */
-	int sector;                     /* which field is a block request's, or -1 */
+	const struct exit_calls *exits;
+	int sector; /* which field is a block request's, or -1 */
 };
 
 static bool is_balanced(const struct subject *subject)
@@ -86,8 +89,10 @@ static bool cast(struct matcher *matcher, const struct trace_event *event, struc
 		if (g_str_has_prefix(event->bare, "block_") && strcmp(name, "sector") == 0)
 			role.sector = (int)i;
 	}
-	if (trace_event_is(event, "raw_syscalls:sys_enter") &&
-	    g_strcmp0(matcher->report->evidence->manifest.machine, "x86_64") == 0)
+	for (size_t i = 0; i < G_N_ELEMENTS(exit_calls); i++)
+		if (g_strcmp0(matcher->report->evidence->manifest.machine, exit_calls[i].machine) == 0)
+			role.exits = &exit_calls[i];
+	if (role.exits && trace_event_is(event, "raw_syscalls:sys_enter"))
 		role.call = trace_field(matcher->file, event, "id");
 	*AT(matcher->roles, struct role, event->index) = role;
 	return true;
@@ -174,7 +179,8 @@ static bool begin(struct matcher *matcher, const struct role *role, const struct
 {
 	int64_t call;
 
-	if (trace_number(record, role->call, &call) && (call == CALL_EXIT || call == CALL_EXIT_GROUP))
+	if (role->exits && trace_number(record, role->call, &call) &&
+	    (call == role->exits->thread || call == role->exits->group))
 		return true;
 	if (matcher->open_count == MOST_OPEN)
 		return fail(error,

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #define MOST_FIELDS 5
-#define MOST_DIGITS 18
 #define MOST_HANDLERS 4096
 #define MOST_DISORDER NS_PER_MS
 
@@ -61,27 +60,6 @@ struct layout {
 	const struct trace_field *fields[MOST_FIELDS];
 	struct interrupt_family *family;
 };
-
-bool skip_word(struct slice *text, const char *word)
-{
-	size_t size = strlen(word);
-
-	if (text->size < size || memcmp(text->start, word, size) != 0)
-		return false;
-	*text = (struct slice){ text->start + size, text->size - size };
-	return true;
-}
-
-bool skip_number(struct slice *text, int64_t *number)
-{
-	size_t digits = 0;
-
-	for (*number = 0; digits < MIN(text->size, MOST_DIGITS) && g_ascii_isdigit(text->start[digits]);
-	     digits++)
-		*number = *number * 10 + (text->start[digits] - '0');
-	*text = (struct slice){ text->start + digits, text->size - digits };
-	return digits > 0;
-}
 
 void decoder_init(struct decoder *decoder, struct trace_file *file)
 {

@@ -3,7 +3,7 @@
 
 #include "analysis/latency_tallies.h"
 #include "judge/census.h"
-#include "trace/reader.h"
+#include "trace/marker.h"
 
 enum clue_kind {
 	CLUE_OTHER,
@@ -92,8 +92,3 @@ typedef void clue_function(void *context, const struct clue *clue);
 /* One pass over the records within the range, by time. */
 bool read_clues(struct decoder *decoder, struct range range, clue_function *take_clue, void *context,
                 GError **error);
-
-/* Takes `word` off the front of the text, if it is there. */
-bool skip_word(struct slice *text, const char *word);
-/* The same for up to 18 digits. */
-bool skip_number(struct slice *text, int64_t *number);

@@ -120,15 +120,12 @@ static void open_request(struct requests *requests, GPtrArray *open, const struc
 void requests_take_marker(struct requests *requests, GPtrArray **open, const struct party *task,
                           const struct clue *marker)
 {
-	struct slice text = marker->text;
-	int64_t tgid;
+	struct marker said = parse_marker(marker->text);
 
-	if (skip_word(&text, "B|")) {
-		if (!skip_number(&text, &tgid) || !skip_word(&text, "|"))
-			return;
+	if (said.kind == MARKER_BEGIN) {
 		*open = *open ?: g_ptr_array_new();
-		open_request(requests, *open, task, marker->time, tgid, text);
-	} else if (skip_word(&text, "E") && (!text.size || *text.start == '|')) {
+		open_request(requests, *open, task, marker->time, said.number, said.name);
+	} else if (said.kind == MARKER_END) {
 		if (*open && (*open)->len)
 			close_request(requests, g_ptr_array_remove_index(*open, (*open)->len - 1),
 			              REQUEST_WHOLE);

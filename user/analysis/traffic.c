@@ -73,14 +73,13 @@ static void add_to_bin(struct cpu_traffic *cpu, int64_t time, int64_t bytes)
 
 static void add_marker(struct traffic *traffic, const struct record *record)
 {
-	struct phrase head = marker_head(record);
-	const char *text = g_strchomp(head.text);
+	struct marker marker = parse_marker(marker_text(record));
 
-	add_operations(&traffic->operations, text);
-	if ((g_str_has_prefix(text, "B|") || g_str_has_prefix(text, "E|") || strcmp(text, "E") == 0) &&
-	    length(traffic->marks) < MOST_MARKS)
+	if (marker.kind == MARKER_OPERATIONS)
+		traffic->operations = positive(traffic->operations) + marker.number;
+	else if (marker.kind != MARKER_OTHER && length(traffic->marks) < MOST_MARKS)
 		*APPEND(traffic->marks, struct mark) =
-			(struct mark){ record->time, record_pid(record), *text == 'B' };
+			(struct mark){ record->time, record_pid(record), marker.kind == MARKER_BEGIN };
 }
 
 static void add_record(struct volume *volume, int64_t bytes)

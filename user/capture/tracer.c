@@ -167,7 +167,12 @@ bool start_tracer(struct tracefs_instance *instance, const struct plan *plan, GE
 		                          ? "stop the other capture that uses it"
 		                          : "use a kernel that allows it, with kernel.ftrace_enabled=1",
 		                  plan->tracer);
-	return traces_functions(plan->tracer) || !tracefs_file_exists(instance, "tracing_max_latency") ||
+	return reset_max_latency(instance, plan->tracer, error);
+}
+
+bool reset_max_latency(struct tracefs_instance *instance, const char *tracer, GError **error)
+{
+	return traces_functions(tracer) || !tracefs_file_exists(instance, "tracing_max_latency") ||
 	       tracefs_write(instance, "tracing_max_latency", "0", error);
 }
 

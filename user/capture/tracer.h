@@ -22,5 +22,6 @@ void add_tracer_events(struct tracefs_instance *instance, const struct plan *pla
 /* Saving a record of every function would make more records than it saves. */
 bool hide_recorder(struct tracefs_instance *instance, const struct plan *plan,
                    const struct evidence *evidence, GError **error);
+bool reset_max_latency(struct tracefs_instance *instance, const char *tracer, GError **error);
 /* 0 if the tracer keeps no maximum. */
 int64_t read_max_latency(struct tracefs_instance *instance, const char *tracer);

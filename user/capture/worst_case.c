@@ -36,8 +36,10 @@ bool record_worst_case(const struct worst_case *capture, GError **error)
 	struct manifest *manifest = &capture->evidence->manifest;
 
 	manifest->start = read_clocks(UNKNOWN);
+	/* The wakeup tracers measure even while tracing is off, and such a maximum has no records. */
 	if (!enable_events(capture->instance, manifest->events, error) ||
 	    !tracefs_write(capture->instance, "tracing_on", "1", error) ||
+	    !reset_max_latency(capture->instance, plan->tracer, error) ||
 	    (plan->command && !workload_release(capture->workload, plan->command[0], error)))
 		return false;
 	capture->evidence->ended_by =

@@ -45,11 +45,9 @@ _Noreturn void refuse(const struct argp_state *state, const char *format, ...) G
 		"html", OPTION_HTML, "FILE", 0, "Write the report as one self-contained page, too" \
 	}
 
-/* What to judge, and how to show it. Each text may be NULL. */
+/* How to show a report. Each path may be NULL. */
 struct report_request {
-	const char *from, *to;
-	const char *trace; /* the file that another recorder saved, for a bundle from `watch` */
-	const char *html;
+	const char *html, *perfetto;
 	bool json, one_line;
 };
 

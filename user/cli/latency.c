@@ -1,7 +1,5 @@
 #include "render/latency.h"
 
-#include <sys/stat.h>
-
 #include "cli/capture_options.h"
 #include "cli/stored.h"
 #include "render/html_report.h"
@@ -45,21 +43,11 @@ static const char *folded_file(struct argp_state *state, const struct order *ord
 	return order->stored.trace.path && *next != '-' ? state->argv[state->next++] : NULL;
 }
 
-static bool holds_a_trace(const char *path)
-{
-	struct stat status;
-	bool filled = stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size;
-	auto_trace_file file = filled ? trace_open(path, NULL, NULL) : NULL;
-
-	return file;
-}
-
 static void check_folded(const struct argp_state *state, const struct order *order)
 {
 	if (!order->folded && order->stored.json)
 		refuse(state, "--folded and --json both want standard output; give --folded=FILE");
-	if (order->folded && holds_a_trace(order->folded))
-		refuse(state, "--folded=%s would overwrite a trace; name another file", order->folded);
+	check_output(state, &order->stored, "--folded", order->folded);
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -154,7 +142,8 @@ enum exit_status run_latency(int argc, char **argv)
 	fflush(stdout);
 	if (order.stored.html && !save_page(&examination, &latency, &order, &error))
 		return complain(error);
-	if (latency.report->verdict == VERDICT_LOSSY || any_error(latency.findings))
-		return EXIT_FAULT;
-	return latency.report->verdict == VERDICT_COMPLETE && latency.proven ? EXIT_PROVEN : EXIT_UNQUALIFIED;
+
+	enum exit_status status = report_status(latency.report, latency.findings);
+
+	return status == EXIT_PROVEN && !latency.proven ? EXIT_UNQUALIFIED : status;
 }

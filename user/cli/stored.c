@@ -34,22 +34,38 @@ static const char *checked_time(const struct argp_state *state, const char *text
 	return text;
 }
 
-static bool same_file(const char *one, const char *other)
+static bool is_part_of_input(const struct examine_request *input, const char *path)
 {
-	struct stat a, b;
+	g_autofree char *evidence = g_build_filename(input->path, EVIDENCE_FILE, NULL),
+			*checkpoints = g_build_filename(input->path, CHECKPOINTS_FILE, NULL);
+	const char *parts[] = { input->path, input->trace, evidence, checkpoints };
+	struct stat output, part;
 
-	return other && stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
+	for (size_t i = 0; i < G_N_ELEMENTS(parts) && stat(path, &output) == 0; i++)
+		if (parts[i] && stat(parts[i], &part) == 0 && part.st_dev == output.st_dev &&
+		    part.st_ino == output.st_ino)
+			return true;
+	return false;
 }
 
-/* A systrace page is a trace too, so the two are easily mixed up. */
-static void check_page(const struct argp_state *state, const struct stored_request *request)
+static bool holds_a_trace(const char *path)
+{
+	auto_trace_file file =
+		g_file_test(path, G_FILE_TEST_IS_REGULAR) ? trace_open(path, NULL, NULL) : NULL;
+	struct stat status;
+
+	return file && stat(path, &status) == 0 && status.st_size;
+}
+
+void check_output(const struct argp_state *state, const struct stored_request *request, const char *flag,
+                  const char *path)
 {
 	g_autoptr(GError) error = NULL;
 
-	if (same_file(request->html, request->trace.path) || same_file(request->html, request->trace.trace))
-		refuse(state, "--html %s would overwrite the trace; name another file", request->html);
-	if (!html_can_save(request->html, &error))
+	/* A systrace page is a trace too, so the two are easily mixed up. */
+	if (path && (is_part_of_input(&request->trace, path) || holds_a_trace(path)))
+		refuse(state, "%s %s would overwrite a trace; name another file", flag, path);
+	if (path && !html_can_save(path, &error))
 		refuse(state, "%s", error->message);
 }
 
@@ -85,8 +101,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		if (!request->trace.path)
 			refuse(state,
 			       "give the bundle that `record` wrote, a trace file, or - for standard input");
-		if (request->html)
-			check_page(state, request);
+		check_output(state, request, "--html", request->html);
 		request->trace.progress = show_progress;
 		return 0;
 	default:

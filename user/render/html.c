@@ -193,8 +193,7 @@ static char *script_policy(void)
 
 static bool cannot_write(const char *path, GError **error)
 {
-	return fail_errno(error, "give --html a file in a folder that you can write to: cannot write %s",
-	                  path);
+	return fail_errno(error, "name a file in a folder that you can write to: cannot write %s", path);
 }
 
 bool html_save(struct html_page *page, const char *path, GError **error)

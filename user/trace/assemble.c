@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "trace/chunk.h"
+#include "trace/gap_marks.h"
 #include "trace/trim.h"
 
 struct assembly {
@@ -83,24 +84,30 @@ static void copy_spool(struct assembly *assembly, struct cpu_facts *cpu, struct 
 }
 
 static bool write_header(struct dat_header *header, const struct evidence *evidence, const GArray *extents,
-                         int output)
+                         const GArray *gap_extents, int output, int64_t size)
 {
-	dat_header_place(header, evidence, extents);
-	return write_at(output, header->bytes->data, header->bytes->len, 0);
+	dat_header_place(header, evidence, extents, gap_extents, size);
+	return (!size || !ftruncate(output, size)) &&
+	       write_at(output, header->bytes->data, header->bytes->len, 0);
 }
 
 bool assemble_trace(const struct bundle *bundle, struct evidence *evidence,
                     const struct trace_symbols *symbols, int output, bool consume, GError **error)
 {
-	__attribute__((cleanup(dat_header_clear))) struct dat_header header =
-		dat_header_new(evidence, symbols);
+	/* Only a recorder that finishes has the last counts that the judge needs. */
+	bool marks_gaps = evidence->ended_by && may_have_gaps(evidence);
+	g_autofree char *task_names =
+		g_strconcat(symbols->task_names ?: "", marks_gaps ? GAP_TASK_NAME : "", NULL);
+	__attribute__((cleanup(dat_header_clear))) struct dat_header header = dat_header_new(
+		evidence, &(struct trace_symbols){ task_names, symbols->kallsyms, symbols->printk_formats });
 	g_autoptr(GHashTable) start_cuts = index_cuts(&evidence->start_edge);
 	g_autoptr(GHashTable) end_cuts = index_cuts(&evidence->end_edge);
 	g_autoptr(GArray) extents = NULL;
 
 	EACH (struct cpu_facts, cpu, evidence->cpus)
 		APPEND(extents, struct cpu_extent)->cpu = cpu->cpu;
-	if (!write_header(&header, evidence, extents, output))
+	/* This leaves room for the marks. */
+	if (!write_header(&header, evidence, extents, extents, output, 0))
 		return fail_errno(error, "cannot write " TRACE_FILE);
 
 	struct assembly assembly = {
@@ -119,7 +126,11 @@ bool assemble_trace(const struct bundle *bundle, struct evidence *evidence,
 		copy_spool(&assembly, AT(evidence->cpus, struct cpu_facts, i),
 		           AT(extents, struct cpu_extent, i));
 	chunk_clear(&assembly.chunk);
-	if (ftruncate(output, assembly.size) || !write_header(&header, evidence, extents, output))
-		return fail_errno(error, "cannot write " TRACE_FILE);
-	return true;
+
+	bool written = write_header(&header, evidence, extents, NULL, output, assembly.size);
+	g_autoptr(GArray) gap_extents =
+		written && marks_gaps ? append_gap_marks(output, &assembly.size, evidence) : NULL;
+
+	return (written && write_header(&header, evidence, extents, gap_extents, output, assembly.size)) ||
+	       fail_errno(error, "cannot write " TRACE_FILE);
 }

@@ -28,3 +28,6 @@ enum dat_id {
 	DAT_CMDLINES = 21,
 	DAT_BUFFER_TEXT = 22,
 };
+
+/* The instance that holds the marks of gap_marks.h. No folder of tracefs can have this name. */
+#define GAPS_INSTANCE "/gaps"

@@ -148,57 +148,58 @@ struct dat_header dat_header_new(const struct evidence *evidence, const struct t
 	return header;
 }
 
-static GByteArray *begin_buffer(const struct evidence *evidence)
+static void put_buffer(GByteArray *options, enum dat_id id, const char *name, const struct evidence *evidence,
+                       const GArray *extents, uint64_t section)
 {
-	GByteArray *buffer = g_byte_array_new();
+	g_autoptr(GByteArray) buffer = g_byte_array_new();
 
-	PUT(buffer, uint64_t, 0);
-	put_string(buffer, "");
+	PUT(buffer, uint64_t, section);
+	put_string(buffer, name);
 	put_string(buffer, evidence->manifest.clock);
-	return buffer;
-}
-
-/* Ends the options with the one for the records, and begins their section. */
-static void place_buffer(struct dat_header *header, enum dat_id id, const GByteArray *buffer, uint16_t flags,
-                         uint64_t data_size)
-{
-	g_autoptr(GByteArray) options = g_byte_array_new();
-
-	g_byte_array_append(options, header->options->data, header->options->len);
-	put_option(options, id, buffer->data, buffer->len);
-
-	size_t section_pointer = options->len - buffer->len;
-
-	put_option(options, DAT_DONE, &(uint64_t){ 0 }, sizeof(uint64_t));
-	g_byte_array_set_size(header->bytes, header->fixed_size);
-	put_section_header(header->bytes, DAT_OPTIONS, 0, options->len);
-	memcpy(options->data + section_pointer, &(uint64_t){ header->bytes->len + options->len },
-	       sizeof(uint64_t));
-	g_byte_array_append(header->bytes, options->data, options->len);
-	put_section_header(header->bytes, id, flags, data_size);
-}
-
-void dat_header_place(struct dat_header *header, const struct evidence *evidence, const GArray *extents)
-{
-	g_autoptr(GByteArray) buffer = begin_buffer(evidence);
-	uint64_t data_size = 0;
-
-	PUT(buffer, uint32_t, evidence->manifest.page_size);
-	PUT(buffer, uint32_t, length(extents));
+	if (id == DAT_BUFFER) {
+		PUT(buffer, uint32_t, evidence->manifest.page_size);
+		PUT(buffer, uint32_t, length(extents));
+	}
 	EACH (struct cpu_extent, extent, extents) {
 		PUT(buffer, uint32_t, extent->cpu);
 		PUT(buffer, uint64_t, extent->offset);
 		PUT(buffer, uint64_t, extent->size);
-		data_size += extent->size;
 	}
-	place_buffer(header, DAT_BUFFER, buffer, DAT_COMPRESSED, data_size);
+	put_option(options, id, buffer->data, buffer->len);
+}
+
+/* Ends the options with those for the records, whose section follows. */
+static void put_options(struct dat_header *header, enum dat_id id, const struct evidence *evidence,
+                        const GArray *extents, const GArray *gap_extents)
+{
+	/* The first pass finds where that section begins. */
+	for (int pass = 0; pass < 2; pass++) {
+		g_autoptr(GByteArray) options = g_byte_array_new();
+		uint64_t section = header->bytes->len;
+
+		g_byte_array_append(options, header->options->data, header->options->len);
+		put_buffer(options, id, "", evidence, extents, section);
+		if (gap_extents)
+			put_buffer(options, id, GAPS_INSTANCE, evidence, gap_extents, section);
+		put_option(options, DAT_DONE, &(uint64_t){ 0 }, sizeof(uint64_t));
+		g_byte_array_set_size(header->bytes, header->fixed_size);
+		put_section_header(header->bytes, DAT_OPTIONS, 0, options->len);
+		g_byte_array_append(header->bytes, options->data, options->len);
+	}
+}
+
+void dat_header_place(struct dat_header *header, const struct evidence *evidence, const GArray *extents,
+                      const GArray *gap_extents, int64_t file_size)
+{
+	put_options(header, DAT_BUFFER, evidence, extents, gap_extents);
+	put_section_header(header->bytes, DAT_BUFFER, DAT_COMPRESSED,
+	                   positive(file_size - header->bytes->len - DAT_SECTION_HEADER_SIZE));
 }
 
 void dat_header_add_text(struct dat_header *header, const struct evidence *evidence, const char *text)
 {
-	g_autoptr(GByteArray) buffer = begin_buffer(evidence);
-
-	place_buffer(header, DAT_BUFFER_TEXT, buffer, 0, strlen(text));
+	put_options(header, DAT_BUFFER_TEXT, evidence, NULL, NULL);
+	put_section_header(header->bytes, DAT_BUFFER_TEXT, 0, strlen(text));
 	g_byte_array_append(header->bytes, (const uint8_t *)text, strlen(text));
 }
 

@@ -20,8 +20,9 @@ struct dat_header {
 };
 
 struct dat_header dat_header_new(const struct evidence *evidence, const struct trace_symbols *symbols);
-/* Completes header->bytes. Its size depends on the number of extents alone. */
-void dat_header_place(struct dat_header *header, const struct evidence *evidence, const GArray *extents);
+/* Completes header->bytes. Its size depends on the number of extents alone. `gap_extents` may be NULL. */
+void dat_header_place(struct dat_header *header, const struct evidence *evidence, const GArray *extents,
+                      const GArray *gap_extents, int64_t file_size);
 /* In place of that: makes header->bytes a whole file, which holds a latency tracer's text. */
 void dat_header_add_text(struct dat_header *header, const struct evidence *evidence, const char *text);
 void dat_header_clear(struct dat_header *header);

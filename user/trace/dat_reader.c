@@ -270,6 +270,12 @@ static void read_buffer_option(struct bytes *option, enum dat_id id)
 {
 	struct parser *parser = option->parser;
 	int64_t offset = take_number(option, 8);
+	struct bytes name = *option;
+	g_autofree char *instance = take_string(&name);
+
+	if (strcmp(instance, GAPS_INSTANCE) == 0)
+		return;
+
 	struct dat_stream stream = { .instance = take_instance(option) };
 
 	if (parser->dat->version == 6) {

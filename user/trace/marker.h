@@ -1,30 +1,30 @@
-/* What COMMAND wrote to trace_marker, as the ring holds it. */
+/* What a write to trace_marker holds, and says. */
 #pragma once
 
-#include "base/text.h"
 #include "trace/page.h"
+#include "trace/reader.h"
 
 #define MARKER_TYPE 5 /* TRACE_PRINT, which has had this number since ftrace began */
 #define MARKER_TEXT_OFFSET 16
 
-/* As much of its text as fits. */
-static inline struct phrase marker_head(const struct record *record)
-{
-	struct phrase head = { "" };
+enum marker_kind {
+	MARKER_OTHER,
+	MARKER_BEGIN,     /* B|pid|name, as atrace marks a request */
+	MARKER_END,       /* E, or E|pid */
+	MARKER_OPERATIONS /* ops=N */
+};
 
-	if (record->size > MARKER_TEXT_OFFSET)
-		memcpy(head.text, record->data + MARKER_TEXT_OFFSET,
-		       MIN(record->size - MARKER_TEXT_OFFSET, sizeof(head.text) - 1));
-	return head;
-}
+struct marker {
+	enum marker_kind kind;
+	int64_t number; /* the PID, or N */
+	struct slice name;
+};
 
-/* Adds the N of "ops=N" to a total that begins UNKNOWN. */
-static inline void add_operations(int64_t *total, const char *text)
-{
-	const char *rest;
-	int64_t operations;
+/* Of a record in this machine's layout, without its newline. */
+struct slice marker_text(const struct record *record);
+struct marker parse_marker(struct slice text);
 
-	if (g_str_has_prefix(text, "ops=") && parse_decimal(text + 4, 1, &operations, &rest) &&
-	    (!*rest || g_ascii_isspace(*rest)))
-		*total = positive(*total) + operations;
-}
+/* Takes `word` off the front of the text, if it is there. */
+bool skip_word(struct slice *text, const char *word);
+/* The same for up to 18 digits. */
+bool skip_number(struct slice *text, int64_t *number);

@@ -58,14 +58,15 @@ static int event_of_function(const struct scan *scan, const struct record *recor
 
 static void read_marker(struct cpu_census *census, const struct record *record)
 {
-	char text[sizeof(census->last_marker)] = "";
+	struct slice text = marker_text(record);
+	struct marker marker = parse_marker(text);
 
-	if (record->size > MARKER_TEXT_OFFSET)
-		memcpy(text, record->data + MARKER_TEXT_OFFSET,
-		       MIN(record->size - MARKER_TEXT_OFFSET, sizeof(text) - 1));
-	g_strlcpy(census->last_marker, g_strchomp(text), sizeof(census->last_marker));
+	text.size = MIN(text.size, sizeof(census->last_marker) - 1);
+	memcpy(census->last_marker, text.start, text.size);
+	census->last_marker[text.size] = '\0';
 	census->last_marker_time = record->time;
-	add_operations(&census->operations, text);
+	if (marker.kind == MARKER_OPERATIONS)
+		census->operations = positive(census->operations) + marker.number;
 }
 
 static void scan_page(const struct scan *scan, struct census_taker *taker, struct page_cursor cursor)
