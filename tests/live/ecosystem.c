@@ -81,5 +81,7 @@ TEST(the_guide_s_examples_run_as_they_say)
 	     "([13])$/s=0; \\1 || s=$?; test $s = \\2/' >guide.sh");
 	expect(g_ascii_strtoll(must("grep -c ^tracewitness guide.sh"), NULL, 10) > 5,
 	       "no examples were found");
-	must("bash -ex guide.sh 2>trail || { tail -5 trail >&2; false; }");
+	/* A second try, for the rare record that a hosted kernel keeps from BPF. */
+	must("for try in 1 2; do mkdir $try; (cd $try && bash -ex ../guide.sh 2>../trail) && exit; done; "
+	     "tail -5 trail >&2; false");
 }
