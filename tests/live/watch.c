@@ -341,7 +341,8 @@ TEST(watch_streams_lines_and_draws_a_table)
 
 TEST(metrics_reach_prometheus)
 {
-	skip_unless(!in_guest(), "the guest has no Prometheus");
+	skip_unless(shell("command -v promtool && command -v prometheus-node-exporter")->status == 0,
+	            "Prometheus is not installed");
 	set_up("echo 8 >$I/buffer_size_kb && mkdir metrics");
 	shell("tracewitness watch -B $B -o bundle --metrics metrics/trace.prom -- load -c 1 10000");
 
