@@ -252,6 +252,18 @@ TEST(watch_names_readers_and_minds_only_a_second_consumer)
 	expect_equal(over_cpus(joined("piped"), "causes.foreign_read"), 1000 - piped);
 }
 
+TEST(a_pipe_that_a_child_inherited_is_one_consumer)
+{
+	set_up("true");
+	background("sh -c 'exec 3<$I/trace_pipe; cat <&3 >piped; true'");
+	must("load 1; until test -s piped; do sleep 0.05; done");
+
+	json_t *report = watch("", "load -c 1 100; until test $(wc -l <piped) -ge 101; do sleep 0.05; done");
+
+	expect_verdict(report, "complete");
+	expect_equal(json_array_size(member(report, "manifest.readers")), 2);
+}
+
 TEST(seven_lines_cut_from_a_saved_file_are_found_as_seven)
 {
 	set_up("true");

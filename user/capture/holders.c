@@ -1,7 +1,10 @@
 #include "capture/holders.h"
 
+#include <linux/kcmp.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "capture/host.h"
 
@@ -54,8 +57,14 @@ static void add_holdings(GArray *holders, struct tracefs_instance *instance, con
 		g_autofree char *path = g_build_filename("/proc", process, "comm", NULL);
 		g_autofree char *comm = read_text_file(path);
 
-		*APPEND(holders, struct holder) =
-			(struct holder){ pid, process_name(comm ?: "?", pid), file };
+		struct holder holder = { pid, process_name(comm ?: "?", pid), file,
+			                 (int)g_ascii_strtoll(number, NULL, 10) };
+
+		EACH (struct holder, other, holders)
+			holder.inherited |=
+				strcmp(other->file, file) == 0 &&
+				syscall(SYS_kcmp, pid, other->pid, KCMP_FILE, holder.fd, other->fd) <= 0;
+		*APPEND(holders, struct holder) = holder;
 	}
 }
 

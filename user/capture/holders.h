@@ -8,6 +8,8 @@ struct holder {
 	int64_t pid;
 	char *name; /* "cat (PID 7)" */
 	char *file; /* within the instance */
+	int fd;
+	bool inherited; /* it shares an earlier holder's open file, or that cannot be ruled out */
 };
 
 /* struct holder, as /proc shows them now. */

@@ -69,8 +69,8 @@ bool instance_create(struct instance *instance, const char *name, GError **error
 
 	if (lease < 0 && errno == EWOULDBLOCK)
 		return fail(error,
-		            "the instance %s already exists, and another tracewitness is using it; give -B "
-		            "another name",
+		            "the instance %s already exists: another tracewitness is using it, or waits for "
+		            "a process to let go of it; give -B another name",
 		            chosen);
 	if (lease >= 0 && lease_matches(lease, chosen))
 		return fail(error,

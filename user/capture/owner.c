@@ -147,7 +147,10 @@ static void find_readers(struct owner *owner)
 	g_autoptr(GArray) holders = find_holders(owner->instance);
 
 	EACH (struct holder, holder, holders)
-		open_ring(owner, holder->file, holder->name, NULL, holder->pid);
+		if (holder->inherited)
+			add_reader(&owner->evidence->manifest, holder->name);
+		else
+			open_ring(owner, holder->file, holder->name, NULL, holder->pid);
 }
 
 /* Whoever made the instance is taken to have switched it in the moment before inotify could tell. */

@@ -55,10 +55,20 @@ GArray *witness_totals(const struct witness *witness)
 	return all;
 }
 
+static bool any_probe(const struct witness *witness)
+{
+	EACH (struct event_facts, event, witness->events)
+		if (event->probe)
+			return true;
+	return false;
+}
+
 void witness_begin(struct witness *witness)
 {
 	attach_after_ftrace(witness);
 	ask(witness, ASK_RUNNING, 0, 0);
+	if (!any_probe(witness))
+		return;
 	witness->profiles = read_probe_profiles(witness->events);
 	witness->first_totals = witness_totals(witness);
 }
@@ -76,7 +86,8 @@ static void conclude_probes(const struct witness *witness)
 
 void witness_conclude(const struct witness *witness, struct evidence *evidence)
 {
-	conclude_probes(witness);
+	if (any_probe(witness))
+		conclude_probes(witness);
 	for (size_t index = 0; index < witness->cpu_count; index++) {
 		struct cpu_facts *cpu = evidence_cpu(evidence, (int64_t)index);
 

@@ -241,6 +241,13 @@ uint32_t compile_filter(struct filter_program *program, const struct filter *fil
 	                    (struct exits){ FILTER_ACCEPTS, FILTER_REJECTS });
 }
 
+bool parse_event_filter(struct filter *filter, const struct event_facts *event, struct filter_dialect dialect,
+                        struct filter_fault *fault)
+{
+	return parse_filter(filter, event->filter, event_fields(event->format, event->probe),
+	                    (int)dialect.cpu_count, fault);
+}
+
 uint32_t compile_event_filter(struct filter_program *program, const struct event_facts *event)
 {
 	auto_filter filter = { 0 };
@@ -248,8 +255,7 @@ uint32_t compile_event_filter(struct filter_program *program, const struct event
 
 	if (!event->filter)
 		return FILTER_ACCEPTS;
-	if (!parse_filter(&filter, event->filter, event_fields(event->format, event->probe),
-	                  (int)program->dialect.cpu_count, &fault))
+	if (!parse_event_filter(&filter, event, program->dialect, &fault))
 		return FILTER_UNDECIDED;
 	return compile_filter(program, &filter);
 }

@@ -22,6 +22,8 @@ struct filter_program {
 struct filter_program filter_program_new(struct filter_dialect dialect, function_finder *find_function);
 void filter_program_clear(struct filter_program *program);
 
+bool parse_event_filter(struct filter *filter, const struct event_facts *event, struct filter_dialect dialect,
+                        struct filter_fault *fault);
 /* Returns the first step, or the result if that is always the same. */
 uint32_t compile_filter(struct filter_program *program, const struct filter *filter);
 /* The same for an event's filter. One that does not parse decides nothing, and none accepts all. */

@@ -2,16 +2,10 @@
 
 #include <string.h>
 
+#include "filter/compile.h"
 #include "filter/lint.h"
 
 #define EXCERPT 72
-
-static bool parse_event_filter(struct filter *filter, const struct event_facts *event,
-                               struct filter_dialect dialect, struct filter_fault *fault)
-{
-	return parse_filter(filter, event->filter, event_fields(event->format, event->probe),
-	                    (int)dialect.cpu_count, fault);
-}
 
 static char *advise_on_field(const struct filter *filter, const char *unknown)
 {

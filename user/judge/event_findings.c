@@ -27,7 +27,7 @@ static struct finding *state_uncertainty(struct brief *brief, const struct event
 		advice = "Record without them, to get an exact count.";
 	} else if (event->by_tracer && sum->uncertain != UNKNOWN) {
 		reason = "a task was preempted, perhaps between its record and its count, at an edge of the "
-		         "window";
+			 "window";
 		advice = "Record again, with a quiet moment at the start and the end.";
 	} else if (hidden) {
 		reason = about_field;
