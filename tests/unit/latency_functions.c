@@ -84,6 +84,44 @@ TEST(a_frame_with_a_gap_inside_is_counted_apart)
 	}
 }
 
+TEST(an_interrupt_between_a_change_of_depth_and_its_record_breaks_nothing)
+{
+	for (int variant = 0; variant < 4; variant++) {
+		bool at_exit = variant & 1, within_duration = variant & 2;
+		int irq = at_exit ? 40 : 10, entry = at_exit ? 10 : 60, exit = 90;
+		auto_script script = script_new();
+
+		enters(&script, 0, 0, 1, "outer", 0);
+		if (at_exit)
+			enters(&script, entry, 0, 1, "inner", 1);
+		enters(&script, irq, 0, 1, "irq", at_exit ? 1 : 2);
+		returns(&script, irq + 50, 0, 1, "irq", at_exit ? 1 : 2, irq);
+		if (!at_exit)
+			enters(&script, entry, 0, 1, "inner", 1);
+		returns(&script, exit, 0, 1, "inner", 1, exit - (within_duration ? 80 : 30));
+		returns(&script, 100, 0, 1, "outer", 0, 0);
+		analysed(&script);
+		assert_string_equal(script.folded,
+		                    "t1;outer 20000\nt1;outer;inner 30000\nt1;outer;irq 50000\n");
+	}
+}
+
+TEST(an_exit_that_is_lost_with_no_mark_breaks_its_frame_and_its_callers)
+{
+	auto_script script = script_new();
+
+	enters(&script, 0, 0, 1, "outer", 0);
+	enters(&script, 10, 0, 1, "lost", 1);
+	enters(&script, 30, 0, 1, "next", 1);
+	returns(&script, 40, 0, 1, "next", 1, 30);
+	returns(&script, 50, 0, 1, "outer", 0, 0);
+	enters(&script, 60, 0, 1, "lost", 0);
+	enters(&script, 70, 0, 1, "next", 0);
+	returns(&script, 75, 0, 1, "next", 0, 70);
+	expect_equal(number(analysed(&script), "counts.broken_frames"), 3);
+	assert_string_equal(script.folded, "t1;next 5000\nt1;outer;next 10000\n");
+}
+
 TEST(recursion_counts_once_and_the_traces_ends_break_nothing)
 {
 	auto_script script = script_new();
@@ -217,8 +255,7 @@ TEST(every_whole_frame_has_its_true_times)
 	expect(whole > 5000 && broken > 100, "%" PRId64 " whole and %" PRId64 " broken", whole, broken);
 }
 
-/* The figures are from grep and awk. In net_enable_timestamp, children are printed as deep as their caller.
- */
+/* The figures are from grep and awk. The task is preempted just before net_enable_timestamp's exit record. */
 TEST(a_public_graph_has_the_frames_that_its_lines_show)
 {
 	auto_script script = script_new();
@@ -229,7 +266,9 @@ TEST(a_public_graph_has_the_frames_that_its_lines_show)
 
 	expect_equal(number(named(report, "functions", "_raw_read_lock"), "calls"), 18);
 	expect_equal(number(named(report, "functions", "_raw_read_lock"), "total_ns"), 14550);
-	expect_equal(number(named(report, "functions", "net_enable_timestamp"), "calls"), 0);
+	expect_equal(number(named(report, "functions", "net_enable_timestamp"), "total_ns"), 20243);
+	expect_equal(number(report, "counts.whole_frames"), 1028 + 958);
+	expect_equal(number(report, "counts.broken_frames"), 0);
 	expect_equal(number(named(report, "functions", "do_task_dead"), "partial"), 1);
 	expect(json_is_null(member(report, "worst_window")), "a latency header alone is no window");
 }

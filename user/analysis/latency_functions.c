@@ -4,6 +4,11 @@
 
 #include "trace/clock.h"
 
+/*
+ * The kernel changes a task's depth first, and writes the record after. An interrupt in between is recorded
+ * just before an entry and one level too deep, or just before an exit and at its depth. Such intruders belong
+ * to the frame's caller, though the frame's duration may include them.
+ */
 struct frame {
 	struct function *function;
 	struct stack *stack;
@@ -12,6 +17,9 @@ struct frame {
 	int64_t children;
 	int64_t nested, nested_away; /* of calls of the same function, which are counted already */
 	struct call *longest_child;
+	int64_t intruders;
+	bool overtaken; /* by an intruder at its own depth; unless its exit follows, that was lost */
+	int64_t end, away_at_end;
 };
 
 /* A task; or a CPU's idle task, or whatever runs on a CPU in text that names no tasks. */
@@ -22,6 +30,9 @@ struct thread {
 	int count, room;
 	int broken, unproven; /* so many of the outermost frames are */
 	int shallowest;       /* of its records so far */
+
+	int64_t early; /* of the frames just now that were too deep for their caller */
+	int early_depth;
 
 	/* At its last record. */
 	int cpu;
@@ -86,14 +97,15 @@ void functions_init(struct functions *functions, const struct ground *ground, st
                     struct function_choice choice)
 {
 	const char *only = choice.only_function;
+	bool timed = file->timed && clock_traits(file->clock).nanoseconds;
 
 	*functions = (struct functions){
 		.ground = ground,
 		.file = file,
 		.only_pid = choice.only_pid,
 		.only_function = only ? trace_intern(file, (struct slice){ only, strlen(only) }) : NULL,
-		.sees_switches = ground->has_switch && !ground->filtered && file->timed &&
-		                 clock_traits(file->clock).nanoseconds,
+		.timed = timed,
+		.sees_switches = timed && ground->has_switch && !ground->filtered,
 		.by_name = g_hash_table_new_full(NULL, NULL, NULL, free_function),
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
 		.cpus = g_array_new(false, true, sizeof(struct cpu)),
@@ -220,7 +232,7 @@ static void discard_frame(struct functions *functions, struct thread *thread, bo
 {
 	struct frame *frame = pop(thread);
 
-	count_apart(functions, frame->function, broken);
+	count_apart(functions, frame->function, broken || frame->overtaken);
 	if (frame->longest_child && !functions->only_function)
 		ranking_add(&functions->slowest, frame->longest_child->total, frame->longest_child);
 	else
@@ -236,28 +248,78 @@ static void unwind(struct functions *functions, struct thread *thread, int depth
 	}
 }
 
+static struct frame *innermost(const struct thread *thread)
+{
+	return thread->count ? &thread->frames[thread->count - 1] : NULL;
+}
+
+static struct frame *caller_at(const struct thread *thread, int depth)
+{
+	for (int i = thread->count - 1; i >= 0; i--)
+		if (thread->frames[i].depth < depth)
+			return &thread->frames[i];
+	return NULL;
+}
+
+static void end_frame(const struct thread *thread, struct frame *frame, int64_t now)
+{
+	if (!frame->overtaken) {
+		frame->end = now;
+		frame->away_at_end = thread->away;
+	}
+}
+
 static void take_entry(struct functions *functions, struct thread *thread, const struct clue *clue)
 {
-	unwind(functions, thread, clue->call.depth);
+	int depth = clue->call.depth;
+
+	unwind(functions, thread, depth + 1);
+	if (thread->broken == thread->count || thread->count >= 2 * DEEPEST_FRAME)
+		unwind(functions, thread, depth);
+	if (thread->count && innermost(thread)->depth == depth) {
+		end_frame(thread, innermost(thread), clue->time);
+		innermost(thread)->overtaken = true;
+	}
 	if (thread->count == thread->room) {
 		thread->room = MAX(2 * thread->room, 4);
 		thread->frames = g_renew(struct frame, thread->frames, thread->room);
 	}
-	if (!thread->count)
-		thread->name = trace_task(functions->file, clue->record);
 
+	const struct frame *caller = caller_at(thread, depth);
 	struct frame *frame = &thread->frames[thread->count++];
 
+	if (!caller)
+		thread->name = trace_task(functions->file, clue->record);
 	*frame = (struct frame){ .function = function_named(functions, clue->call.function),
-		                 .depth = clue->call.depth,
+		                 .depth = depth,
 		                 .cpu = clue->cpu,
 		                 .start = clue->record->time,
-		                 .away_before = thread->away };
+		                 .away_before = thread->away,
+		                 .intruders = depth == thread->early_depth - 1 ? thread->early : 0 };
 	if (functions->stacks)
-		frame->stack = stack_within(functions,
-		                            thread->count > 1 ? frame[-1].stack
-		                                              : stack_within(functions, NULL, thread->name),
-		                            clue->call.function);
+		frame->stack = stack_within(
+			functions, caller ? caller->stack : stack_within(functions, NULL, thread->name),
+			clue->call.function);
+}
+
+/* The kernel's figure, less the intruders if it is too long to be without them. */
+static int64_t own_duration(const struct functions *functions, const struct frame *frame, int64_t duration)
+{
+	bool includes = frame->intruders && duration >= frame->children + frame->intruders &&
+	                (!functions->timed || duration - (frame->end - frame->start) > frame->intruders / 2);
+
+	return includes ? duration - frame->intruders : duration;
+}
+
+static void note_intruder(struct thread *thread, const struct frame *frame, const struct frame *caller,
+                          int64_t duration)
+{
+	if (thread->count && innermost(thread)->depth == frame->depth)
+		innermost(thread)->intruders += duration;
+	if (frame->depth > (caller ? caller->depth + 1 : 0)) {
+		thread->early = duration + (thread->early_depth == frame->depth ? thread->early : 0);
+		thread->early_depth = frame->depth;
+	}
 }
 
 static void add_times(struct thread *thread, const struct frame *frame, const struct call *call)
@@ -271,7 +333,7 @@ static void add_times(struct thread *thread, const struct frame *frame, const st
 	if (frame->stack)
 		frame->stack->self += call->self;
 	for (int i = thread->count - 1; i >= 0; i--)
-		if (thread->frames[i].function == function) {
+		if (thread->frames[i].function == function && !thread->frames[i].overtaken) {
 			thread->frames[i].nested += call->total;
 			thread->frames[i].nested_away += call->switched_out;
 			break;
@@ -284,10 +346,13 @@ static void replace_call(struct call **place, struct call *call)
 	*place = g_rc_box_acquire(call);
 }
 
-static void close_frame(struct functions *functions, struct thread *thread, int64_t duration)
+static void close_frame(struct functions *functions, struct thread *thread, const struct clue *clue)
 {
+	end_frame(thread, innermost(thread), clue->time);
+
 	bool unproven = thread->unproven == thread->count;
-	struct frame *frame = pop(thread), *caller = thread->count ? frame - 1 : NULL;
+	struct frame *frame = pop(thread), *caller = caller_at(thread, frame->depth);
+	int64_t duration = own_duration(functions, frame, clue->call.duration);
 	struct function *function = frame->function;
 	struct call call = { .function = function->name,
 		             .task = thread->name,
@@ -296,7 +361,7 @@ static void close_frame(struct functions *functions, struct thread *thread, int6
 		             .start = frame->start,
 		             .total = duration,
 		             .self = positive(duration - frame->children),
-		             .switched_out = MIN(thread->away - frame->away_before, duration) };
+		             .switched_out = MIN(frame->away_at_end - frame->away_before, duration) };
 	bool slowest = !function->slowest || duration > function->slowest->total;
 	bool longest = caller && (!caller->longest_child || duration > caller->longest_child->total);
 	bool ranked = (functions->only_function ? function->name == functions->only_function : !caller) &&
@@ -306,6 +371,7 @@ static void close_frame(struct functions *functions, struct thread *thread, int6
 	functions->unproven += unproven;
 	function->unproven += unproven;
 	add_times(thread, frame, &call);
+	note_intruder(thread, frame, caller, duration);
 	if (caller)
 		caller->children += duration;
 	if (slowest || longest || ranked) {
@@ -331,7 +397,7 @@ static void take_exit(struct functions *functions, struct thread *thread, const 
 
 	unwind(functions, thread, call->depth + 1);
 
-	const struct frame *frame = thread->count ? &thread->frames[thread->count - 1] : NULL;
+	const struct frame *frame = innermost(thread);
 
 	if (frame && frame->depth == call->depth &&
 	    (!call->function || call->function == frame->function->name)) {
@@ -340,7 +406,7 @@ static void take_exit(struct functions *functions, struct thread *thread, const 
 		if (broken || call->duration == UNKNOWN)
 			discard_frame(functions, thread, broken);
 		else
-			close_frame(functions, thread, call->duration);
+			close_frame(functions, thread, clue);
 		return;
 	}
 
@@ -407,6 +473,8 @@ void functions_take(struct functions *functions, const struct clue *clue)
 		else
 			take_exit(functions, thread, clue);
 		thread->shallowest = MIN(thread->shallowest, clue->call.depth);
+		if (clue->call.depth < thread->early_depth)
+			thread->early_depth = 0;
 	}
 }
 

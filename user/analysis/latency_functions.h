@@ -41,6 +41,7 @@ struct functions {
 	struct trace_file *file;
 	int only_pid;              /* or negative */
 	const char *only_function; /* whose calls to rank; NULL for the outermost ones */
+	bool timed;                /* its records, in nanoseconds like the durations */
 	bool sees_switches;
 
 	GHashTable *by_name, *threads;

@@ -75,7 +75,9 @@ static int64_t kernels_maximum(const struct ground *ground, const struct trace_f
 
 	if (!keeps_only_the_worst(tracer_name(ground, file)))
 		return UNKNOWN;
-	return microseconds > 0 && microseconds < INT64_MAX / NS_PER_US ? microseconds * NS_PER_US : UNKNOWN;
+	if (microseconds > 0 && microseconds < INT64_MAX / NS_PER_US)
+		return microseconds * NS_PER_US;
+	return ground->report->evidence->manifest.max_latency_ns ?: UNKNOWN;
 }
 
 void window_finder_init(struct window_finder *finder, const struct ground *ground, struct trace_file *file)
@@ -344,7 +346,8 @@ void window_finder_finish(struct window_finder *finder)
 	worst->length = worst->estimated ? covered : finder->maximum;
 	if (worst->estimated)
 		return;
-	take_header(worst, &finder->file->latency);
+	if (finder->file->latency.present)
+		take_header(worst, &finder->file->latency);
 	/* A ring that was too small for the window has overwritten its beginning. */
 	if (worst->unknown == UNKNOWN ||
 	    (double)(worst->length - covered - 2 * NS_PER_US) > TRACERS_SHARE * (double)worst->length)

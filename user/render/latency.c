@@ -239,17 +239,19 @@ static void show_window(struct view *view)
 	if (!window->kind)
 		return;
 	sheet_heading(view->sheet, "The worst window");
-	sheet_paragraph(
-		view->sheet, "%s: the worst window is %s%s, of %s on CPU %s%s.%s%s", window->tracer,
-		(by_records ? fine_span : microseconds)(view, window->length),
-		window->limit == UNKNOWN
-			? ""
-			: compose(view, " (the limit was %s)", microseconds(view, window->limit)),
-		task_label(view, window->task, window->pid), count(view, window->cpu),
-		window->start < NS_PER_MS ? "" : compose(view, ", from %s", stamp(view, window->start)),
-		window_bounds(view, window),
-		window->unknown > 0 ? compose(view, " Of this, %s is unknown.", span(view, window->unknown))
-				    : "");
+	sheet_paragraph(view->sheet, "%s: the worst window is %s%s, of %s on CPU %s%s.%s%s", window->tracer,
+	                (by_records ? fine_span : microseconds)(view, window->length),
+	                window->limit == UNKNOWN
+	                        ? ""
+	                        : compose(view, " (the limit was %s)", microseconds(view, window->limit)),
+	                task_label(view, window->task, window->pid), count(view, window->cpu),
+	                window->start == UNKNOWN || view->latency->decoder.file->latency.present
+	                        ? ""
+	                        : compose(view, ", from %s", stamp(view, window->start)),
+	                window_bounds(view, window),
+	                window->unknown > 0
+	                        ? compose(view, " Of this, %s is unknown.", span(view, window->unknown))
+	                        : "");
 	show_what_ran(view, window);
 	if (window->steps.entries) {
 		sheet_paragraph(view->sheet, "The largest steps from one record to the next:");
