@@ -1,14 +1,32 @@
 /* What docs/install.md says of capabilities in place of root. */
+#include <stdlib.h>
+
 #include "live/harness.h"
 
-#define TRACING "bpf,perfmon,sys_nice,syslog"
+#define PARANOIA "/proc/sys/kernel/perf_event_paranoid"
+#define TRACING "bpf,perfmon,sys_nice,syslog$ADMIN"
 #define ENOUGH "with-capabilities " TRACING ",dac_override "
 #define READING "with-capabilities " TRACING ",dac_read_search "
 
-/* The checkout may be closed to nobody. */
+static bool libbpf_wants_sys_admin(void)
+{
+	return shell("tracewitness --version | grep -x 'libbpf 1.[012]' && ! grep -w bpf_preempt_disable "
+	             "/proc/kallsyms")
+	               ->status == 0;
+}
+
+/* The checkout may be closed to nobody. $ADMIN adds CAP_SYS_ADMIN where the manual says that it is needed. */
 static void open_to_nobody(void)
 {
 	must("cp $(which tracewitness) $(which load) . && chmod 777 .");
+	if (in_guest()) {
+		afterwards("cat paranoia >" PARANOIA);
+		must("cat " PARANOIA " >paranoia && echo 2 >" PARANOIA);
+	}
+	setenv("ADMIN",
+	       libbpf_wants_sys_admin() || shell("test $(cat " PARANOIA ") -gt 2")->status == 0 ? ",sys_admin"
+	                                                                                        : "",
+	       true);
 }
 
 static void expect_whole_capture(const char *prefix)
@@ -90,8 +108,9 @@ TEST(capabilities_too_few_for_proof_raise_no_false_alarm)
 {
 	open_to_nobody();
 
-	json_t *report = judged("with-capabilities bpf,perfmon,dac_override ./tracewitness record --json -B "
-	                        "$B -o bundle -F -e $G -- ./load 1000");
+	json_t *report =
+		judged("with-capabilities bpf,perfmon,dac_override$ADMIN ./tracewitness record --json -B "
+	               "$B -o bundle -F -e $G -- ./load 1000");
 
 	assert_string_not_equal(text(report, "verdict"), "lossy");
 	expect_equal(ledger(report, G, "retained"), 1000);
@@ -112,4 +131,26 @@ TEST(capabilities_need_not_cover_a_tracefs_that_is_the_users)
 	afterwards("mount -o remount,uid=0 $T; chown -R 0 $T");
 	must("mount -o remount,uid=65534 $T && chown -R 65534 $T");
 	expect_whole_capture("with-capabilities " TRACING);
+}
+
+TEST(capabilities_fall_short_on_old_kernels_with_an_old_libbpf)
+{
+	skip_unless(libbpf_wants_sys_admin(), "the kernel or libbpf is new enough");
+	open_to_nobody();
+	setenv("ADMIN", "", true);
+	expect_refusal(shell(ENOUGH "./tracewitness record -B $B -e $G -- true"), "CAP_SYS_ADMIN");
+	expect_finding(shell(ENOUGH "./tracewitness doctor --json")->report, "no-privileges", "libbpf 1.3");
+	must("TRACEWITNESS_DEBUG=1 " ENOUGH
+	     "./tracewitness record -B $B -e $G -- true 2>&1 | grep 'failed to iterate BTF objects'");
+}
+
+TEST(capabilities_fall_short_where_perf_is_closed)
+{
+	skip_unless(in_guest() && !libbpf_wants_sys_admin(),
+	            "it changes a setting of the machine, and needs Linux 6.10");
+	open_to_nobody();
+	must("echo 3 >" PARANOIA);
+	expect_finding(shell(ENOUGH "./tracewitness doctor --json")->report, "no-privileges",
+	               "perf_event_paranoid");
+	expect_whole_capture("with-capabilities " TRACING ",dac_override,sys_admin");
 }

@@ -23,11 +23,25 @@ bool bpf_ready(GError **error)
 	return true;
 }
 
+/* libbpf searches the modules for a function that the kernel lacks, and before 1.3 gives up if it may not. */
+bool bpf_lacks_sys_admin(void)
+{
+	return !host_has_capability(CAP_SYS_ADMIN) && libbpf_major_version() == 1 &&
+	       libbpf_minor_version() < 3 && !kernel_has("bpf_preempt_disable", BTF_KIND_FUNC);
+}
+
 bool fail_bpf(GError **error, const char *what)
 {
+	const char *cause = g_strerror(errno);
+
+	if (bpf_lacks_sys_admin())
+		return fail(
+			error,
+			"%s: on this kernel, libbpf %s needs CAP_SYS_ADMIN; add that, or run it with sudo",
+			what, libbpf_version_string());
 	return fail(error,
 	            "%s: %s; run `tracewitness doctor`, or set TRACEWITNESS_DEBUG=1 for the kernel's log",
-	            what, g_strerror(errno));
+	            what, cause);
 }
 
 bool kernel_has(const char *name, uint32_t kind)

@@ -9,6 +9,8 @@
 
 /* Checks for privileges and BTF, and keeps libbpf's log off the terminal unless TRACEWITNESS_DEBUG is set. */
 bool bpf_ready(GError **error);
+/* The witness cannot be loaded with only CAP_BPF and CAP_PERFMON, here. */
+bool bpf_lacks_sys_admin(void);
 bool fail_bpf(GError **error, const char *what);
 
 /* Questions to the kernel's BTF. A constant that it lacks is UNKNOWN. */

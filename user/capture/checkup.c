@@ -53,7 +53,6 @@ static void check_bpf(struct checkup *checkup, bool privileged)
 		add_feature(checkup, "BPF", UNDETERMINED, "needs root to try");
 		return;
 	}
-	bpf_ready(NULL);
 	require(checkup, "BPF",
 	        libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_map_lookup_percpu_elem,
 	                                NULL) == 1,
@@ -129,16 +128,33 @@ static void warn_if(struct checkup *checkup, bool lacking, const char *consequen
 		       "%s", remedy);
 }
 
+/* A level that Debian and some others add to the kernel's own. */
+static bool perf_lacks_sys_admin(void)
+{
+	g_autofree char *level = read_text_file("/proc/sys/kernel/perf_event_paranoid");
+
+	return level && g_ascii_strtoll(level, NULL, 10) > 2 && !host_has_capability(CAP_SYS_ADMIN);
+}
+
 static void check_privileges(struct checkup *checkup, bool privileged, bool shut_out)
 {
-	add_feature(checkup, "privileges", privileged && !shut_out ? AVAILABLE : UNAVAILABLE,
-	            !privileged ? "not root"
-	            : shut_out  ? "enough for BPF, and not for tracefs"
-	                        : "enough to record");
+	bool cannot_load = privileged && bpf_lacks_sys_admin();
+	bool enough = privileged && !shut_out && !cannot_load;
+
+	add_feature(checkup, "privileges", enough ? AVAILABLE : UNAVAILABLE,
+	            enough       ? "enough to record"
+	            : privileged ? "too few capabilities"
+	                         : "not root");
 	warn_if(checkup, !privileged, "Only `check`, `explain` and `latency` work without privileges.",
 	        "Use sudo to record, and to see the rest of this list.");
 	if (!privileged)
 		return;
+	warn_if(checkup, cannot_load,
+	        "On this kernel, this version of libbpf cannot load the witness with CAP_BPF.",
+	        "Add CAP_SYS_ADMIN, or build with libbpf 1.3 or later.");
+	warn_if(checkup, perf_lacks_sys_admin(),
+	        "perf events are closed to CAP_PERFMON, so some events cannot be counted.",
+	        "Set kernel.perf_event_paranoid to 2, or add CAP_SYS_ADMIN.");
 	warn_if(checkup, shut_out, "This user may not make a tracefs instance.",
 	        "Use sudo; or have tracefs mounted, and add CAP_DAC_OVERRIDE.");
 	warn_if(checkup, !host_has_capability(CAP_SYS_NICE),
@@ -158,6 +174,7 @@ void run_checkup(struct checkup *checkup, bool clean)
 	                 !(host_has_capability(CAP_SYS_ADMIN) && host_has_capability(CAP_DAC_OVERRIDE));
 	struct utsname system;
 
+	bpf_ready(NULL); /* it silences libbpf */
 	uname(&system);
 	add_feature(checkup, "kernel", AVAILABLE, system.release);
 	check_privileges(checkup, privileged, forbidden || (reached && !may_make_instances()));
