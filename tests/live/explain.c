@@ -69,14 +69,14 @@ TEST(an_event_that_fired_is_never_a_trusted_absence)
 	expect_absence("--event $G --cpu 1", "untrusted", "covered");
 
 	/* The ring is full before mkdir is called. */
-	json_t *report = record("-e $G -e sys_enter_sync_file_range -e sys_enter_mkdir --mode discard -b "
+	json_t *report = record("-e $G -e sys_enter_setdomainname -e sys_enter_mkdir --mode discard -b "
 	                        "8 -F -c -- taskset 2 sh -c 'load 5000; mkdir made'");
 
 	expect_verdict(report, "lossy");
 	expect(number(expect_absence("--event sys_enter_mkdir --cpu 1", "untrusted", "retained"), "missing") >
 	               0,
 	       "none is missing");
-	expect_absence("--event sys_enter_sync_file_range", "trusted", "retained");
+	expect_absence("--event sys_enter_setdomainname", "trusted", "retained");
 }
 
 TEST(a_flight_recording_is_whole_from_where_it_says)
