@@ -381,6 +381,32 @@ static void show_waits(struct view *view)
 	sheet_end_table(view->sheet);
 }
 
+static void show_rivals(struct view *view, size_t shown)
+{
+	const struct latency *latency = view->latency;
+	bool any = false;
+
+	for (size_t i = 0; i < shown; i++) {
+		const struct shares *by = ((const struct task *)latency->tasks->pdata[i])->split.by;
+
+		any |= by[STATE_BLOCKED].used || by[STATE_RUNNABLE].used;
+	}
+	if (!any)
+		return;
+	sheet_paragraph(view->sheet,
+	                "Who ended their sleeps, and who held the CPU while they were runnable:");
+	SHEET_TABLE(view->sheet, "task", "woken most by", "CPU held most by");
+	for (size_t i = 0; i < shown; i++) {
+		const struct task *task = latency->tasks->pdata[i];
+		size_t most = view->sheet->page ? MOST_NAMED_PARTIES : 1;
+
+		SHEET_ROW(view->sheet, party_label(view, &task->party),
+		          largest_shares(view, &task->split.by[STATE_BLOCKED], most),
+		          largest_shares(view, &task->split.by[STATE_RUNNABLE], most));
+	}
+	sheet_end_table(view->sheet);
+}
+
 static void show_tasks(struct view *view)
 {
 	const struct latency *latency = view->latency;
@@ -403,18 +429,7 @@ static void show_tasks(struct view *view)
 		          count(view, task->delays.count), count(view, task->split.migrations));
 	}
 	sheet_end_table(view->sheet);
-	sheet_paragraph(view->sheet,
-	                "Who ended their sleeps, and who held the CPU while they were runnable:");
-	SHEET_TABLE(view->sheet, "task", "woken most by", "CPU held most by");
-	for (size_t i = 0; i < shown; i++) {
-		const struct task *task = latency->tasks->pdata[i];
-		size_t most = view->sheet->page ? MOST_NAMED_PARTIES : 1;
-
-		SHEET_ROW(view->sheet, party_label(view, &task->party),
-		          largest_shares(view, &task->split.by[STATE_BLOCKED], most),
-		          largest_shares(view, &task->split.by[STATE_RUNNABLE], most));
-	}
-	sheet_end_table(view->sheet);
+	show_rivals(view, shown);
 	show_waits(view);
 }
 
