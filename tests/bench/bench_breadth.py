@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import time
+from collections.abc import Callable
 
 from timing import CPUS, run
 
@@ -10,7 +11,7 @@ from timing import CPUS, run
 BUILD = (f"sh -c 'while make -s -B -j{CPUS} -C {os.environ.get('PROJECT', os.getcwd())} BUILD=$PWD/built; do :; done' "
          ">/dev/null 2>&1")
 SCHED = "-e sched_switch -e sched_waking"
-INPUTS = {
+INPUTS: dict[str, Callable[[int], str]] = {
     "tiny": lambda scale: f"{SCHED} -- true",
     "a build": lambda scale: f"--duration {2 * scale} -e sched -e syscalls -e irq -e exceptions -- {BUILD}",
     "-e all": lambda scale: f"-e all -- load -t {CPUS} -k mixed {3000 * scale}",

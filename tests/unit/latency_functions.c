@@ -258,10 +258,9 @@ TEST(every_whole_frame_has_its_true_times)
 /* The figures are from grep and awk. The task is preempted just before net_enable_timestamp's exit record. */
 TEST(a_public_graph_has_the_frames_that_its_lines_show)
 {
-	auto_script script = script_new();
-
 	skip_unless(g_file_test(SAMPLE, G_FILE_TEST_EXISTS), "the public samples are not beside the project");
 
+	auto_script script = script_new();
 	json_t *report = analysed_file(&script, SAMPLE);
 
 	expect_equal(number(named(report, "functions", "_raw_read_lock"), "calls"), 18);

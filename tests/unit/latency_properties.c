@@ -219,7 +219,9 @@ TEST(a_scrambled_trace_still_adds_up)
 	for (int seed = 0; seed < setting("LATENCY_SEEDS", 30); seed++) {
 		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 		auto_script script = script_new();
-		g_autofree struct machine *machine = run_machine(&script, random);
+
+		g_free(run_machine(&script, random));
+
 		g_auto(GStrv) lines = g_strsplit(script.text->str, "\n", 0);
 		int64_t count = g_strv_length(lines) - 1;
 

@@ -149,7 +149,10 @@ void ground_init(struct ground *ground, const struct report *report, bool accept
 		                   .witnessed = !report->file };
 	ground->trusted = accept_unproven ? &ground->lossy : &ground->unproven;
 	survey_events(ground);
-	EACH (struct cpu_report, cpu, report->start == UNKNOWN ? NULL : report->cpus) {
+
+	const GArray *timed_cpus = report->start == UNKNOWN ? NULL : report->cpus;
+
+	EACH (struct cpu_report, cpu, timed_cpus) {
 		const struct cpu_facts *facts = evidence_cpu(report->evidence, cpu->cpu);
 		bool masked = facts && facts->masked;
 

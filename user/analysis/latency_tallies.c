@@ -96,7 +96,7 @@ static int octave_of(int64_t value)
 
 static int64_t octave_start(int octave)
 {
-	return octave >= OCTAVES ? INT64_MAX : (int64_t)((UINT64_C(1) << octave) / 2);
+	return octave >= OCTAVES ? INT64_MAX : (int64_t)((UINT64_C(1) << MAX(octave, 0)) / 2);
 }
 
 static int step_shift(int octave)

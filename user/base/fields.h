@@ -42,9 +42,10 @@ struct shape {
 	{                                                               \
 #member, FIELD_##kind, offsetof(type, member), &(shape) \
 	}
-#define OPTIONAL(type, member, kind, shape)                                                       \
-	{                                                                                         \
-#member, FIELD_##kind, offsetof(type, member), shape, sizeof(((type *)0)->member) \
+#define OPTIONAL(type, member, kind, shape)                           \
+	{                                                             \
+#member, FIELD_##kind, offsetof(type, member), shape, \
+			sizeof(__typeof__(((type *)0)->member)[1])    \
 	}
 #define SHAPE(type, ...)                                                             \
 	{                                                                            \

@@ -78,18 +78,18 @@ static void put_frame(struct html_page *page, const struct report *report, bool 
 	g_string_append_printf(
 		page->body,
 		"<div class=\"controls\"><span class=\"legend\">%s<span><i class=\"key "
-	        "lossy\"></i>lossy</span>"
+		"lossy\"></i>lossy</span>"
 		"<span><i class=\"key unqualified\"></i>unqualified</span><span><i "
-	        "class=\"key\"></i>%s</span></span>"
+		"class=\"key\"></i>%s</span></span>"
 		"<span><button id=\"zoom-in\">Zoom in</button> <button id=\"zoom-out\">Zoom out</button> "
 		"<button id=\"next-gap\">Next gap</button> <button "
-	        "id=\"zoom-all\">All</button></span></div>\n"
+		"id=\"zoom-all\">All</button></span></div>\n"
 		"<canvas id=\"timeline\" tabindex=\"0\" role=\"img\" aria-label=\"Record rate and gaps of "
-	        "each CPU\"></canvas>\n"
+		"each CPU\"></canvas>\n"
 		"<p class=\"hint\"><output id=\"shown\"></output> Drag to zoom; keys + &minus; &larr; &rarr; "
-	        "0.<br>"
+		"0.<br>"
 		"<output id=\"pointed\"></output>&nbsp;</p>\n<noscript><p>The timeline needs "
-	        "JavaScript.</p></noscript>\n",
+		"JavaScript.</p></noscript>\n",
 		has_rate ? "<span><i class=\"key rate\"></i>record rate</span>" : "",
 		report->file ? "no loss shown" : "retained");
 	page->scripted = true;

@@ -214,11 +214,15 @@ static bool put_trace(struct export *export, const struct examination *examinati
 	fputs(",\"traceEvents\":[\n", export->out);
 	EACH (struct cpu_report, cpu, export->report->cpus)
 		put_cpu(export, cpu);
+	export->layouts = g_ptr_array_new_with_free_func(columns_free);
+	export->named_tasks = g_hash_table_new(NULL, NULL);
 	decoder_init(&decoder, export->file);
 
 	bool read = !export->file || read_clues(&decoder, examination->range, put_clue, export, error);
 
 	decoder_clear(&decoder);
+	g_hash_table_unref(export->named_tasks);
+	g_ptr_array_unref(export->layouts);
 	fputs("\n]}\n", export->out);
 	return read;
 }
@@ -232,8 +236,6 @@ bool save_perfetto(const struct examination *examination, const char *path, GErr
 			"Perfetto needs times in nanoseconds, and this trace has none; record with -C mono");
 
 	g_autofree struct export *export = g_new0(struct export, 1);
-	g_autoptr(GPtrArray) layouts = export->layouts = g_ptr_array_new_with_free_func(columns_free);
-	g_autoptr(GHashTable) named_tasks = export->named_tasks = g_hash_table_new(NULL, NULL);
 
 	export->report = &examination->report;
 	export->file = examination->file;
