@@ -13,7 +13,7 @@
 #include "capture/filtering.h"
 #include "capture/host.h"
 #include "capture/instance.h"
-#include "capture/reference.h"
+#include "experiment/reference.h"
 #include "capture/seal.h"
 #include "capture/setup.h"
 #include "capture/signals.h"

@@ -1,7 +1,7 @@
 /* What `overhead` and `qualify` share: their options, their progress bar and their ways of reporting. */
 #pragma once
 
-#include "capture/rig.h"
+#include "experiment/rig.h"
 #include "cli/capture_options.h"
 #include "render/sheet.h"
 

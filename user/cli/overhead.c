@@ -1,4 +1,4 @@
-#include "capture/cost.h"
+#include "experiment/cost.h"
 #include "cli/experiment.h"
 #include "render/prices.h"
 

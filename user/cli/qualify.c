@@ -1,5 +1,5 @@
 #include "capture/host.h"
-#include "capture/trials.h"
+#include "experiment/trials.h"
 #include "cli/experiment.h"
 #include "render/capacity.h"
 

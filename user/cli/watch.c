@@ -1,7 +1,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "capture/watch.h"
+#include "watch/watch.h"
 #include "cli/bundle_options.h"
 #include "cli/trace_cmd.h"
 #include "render/live.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/measurement.h"
-#include "capture/rig.h"
+#include "experiment/rig.h"
 
 struct brackets;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/filtering.h"
-#include "capture/lookout.h"
+#include "watch/lookout.h"
 
 struct enabled_event {
 	struct sighting sighting;

@@ -1,4 +1,4 @@
-#include "capture/reference.h"
+#include "experiment/reference.h"
 
 #include <string.h>
 #include <sys/prctl.h>

@@ -3,7 +3,7 @@
 
 #include "analysis/vitals.h"
 #include "capture/journal.h"
-#include "capture/survey.h"
+#include "watch/survey.h"
 #include "evidence/history.h"
 
 #define MOST_CLOCKS 32

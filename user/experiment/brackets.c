@@ -1,4 +1,4 @@
-#include "capture/brackets.h"
+#include "experiment/brackets.h"
 
 #include <errno.h>
 #include <string.h>

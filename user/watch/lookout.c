@@ -1,4 +1,4 @@
-#include "capture/lookout.h"
+#include "watch/lookout.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Who touches the files of a watched instance: inotify tells what, and BPF who. */
 #pragma once
 
-#include "capture/lookout.h"
+#include "watch/lookout.h"
 #include "capture/notices.h"
 
 struct touch {

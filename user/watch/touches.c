@@ -1,4 +1,4 @@
-#include "capture/touches.h"
+#include "watch/touches.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "capture/survey.h"
+#include "watch/survey.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "capture/owner.h"
+#include "watch/owner.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "capture/watch.h"
+#include "watch/watch.h"
 
 #include <poll.h>
 #include <string.h>
@@ -9,7 +9,7 @@
 #include "capture/scope.h"
 #include "capture/setup.h"
 #include "capture/signals.h"
-#include "capture/window.h"
+#include "watch/window.h"
 #include "capture/workload.h"
 #include "evidence/store.h"
 

@@ -1,4 +1,4 @@
-#include "capture/window.h"
+#include "watch/window.h"
 
 #define CLOCK_ERROR_NS 3000 /* of a time that is converted from the monotonic clock */
 

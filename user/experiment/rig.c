@@ -1,4 +1,4 @@
-#include "capture/rig.h"
+#include "experiment/rig.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "capture/generator.h"
+#include "experiment/generator.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,11 +1,11 @@
-#include "capture/trials.h"
+#include "experiment/trials.h"
 
 #include <string.h>
 #include <unistd.h>
 
 #include "analysis/statistics.h"
 #include "capture/catalog.h"
-#include "capture/generator.h"
+#include "experiment/generator.h"
 #include "capture/host.h"
 #include "filter/fields.h"
 

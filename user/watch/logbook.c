@@ -1,4 +1,4 @@
-#include "capture/logbook.h"
+#include "watch/logbook.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
-#include "capture/cost.h"
+#include "experiment/cost.h"
 
 #include <string.h>
 
-#include "capture/brackets.h"
+#include "experiment/brackets.h"
 #include "capture/host.h"
-#include "capture/reference.h"
+#include "experiment/reference.h"
 #include "trace/clock.h"
 
 /* One batch in this many goes without stack traces, which prices them apart. */

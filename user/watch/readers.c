@@ -1,4 +1,4 @@
-#include "capture/readers.h"
+#include "watch/readers.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* Follows what the owner of a watched instance does, and writes it into the evidence. */
 #pragma once
 
-#include "capture/logbook.h"
-#include "capture/readers.h"
-#include "capture/touches.h"
+#include "watch/logbook.h"
+#include "watch/readers.h"
+#include "watch/touches.h"
 
 /* The last time that tracing_on went one way. Times are monotonic. */
 struct switching {

@@ -1,7 +1,7 @@
 /* Draws the window of a finished watch: COMMAND's first start and last stop are its edges. */
 #pragma once
 
-#include "capture/owner.h"
+#include "watch/owner.h"
 
 /* The edges' times, converted while the offset between the clocks is fresh. */
 struct window {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/measurement.h"
-#include "capture/rig.h"
+#include "experiment/rig.h"
 
 /* Fills in measurement->reference. What this kernel cannot do stays without an estimate. */
 bool measure_reference(struct lab *lab, struct measurement *measurement, GError **error);
