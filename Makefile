@@ -10,7 +10,7 @@ CFLAGS ?= -O2 -g
 CORE_PACKAGES := glib-2.0 jansson libzstd libxxhash zlib
 KERNEL_PACKAGES := libbpf libelf libtracefs libtraceevent
 system_includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $1))
-version_of = '"$(shell $(PKG_CONFIG) --silence-errors --modversion $1)"'
+version_of = '"$(shell $(PKG_CONFIG) --modversion $1 2>/dev/null)"'
 LIBRARY_VERSIONS := -DLIBTRACEFS_VERSION=$(call version_of,libtracefs) -DLIBELF_VERSION=$(call version_of,libelf) \
 	-DLIBTRACEEVENT_VERSION=$(call version_of,libtraceevent)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter \
