@@ -267,7 +267,9 @@ TEST(latency_shows_timerlats_worst_sample)
 	                   "while read n; do echo $((n)); done | sort -n | tail -1");
 
 	expect_equal(number(window, "length_ns"), strtoll(worst, NULL, 10));
-	expect(time_of(window, "ran", "local_timer") > 0, "%s", json_dumps(window, 0));
+	/* The worst sample may lie just outside the capture's window, where nothing tells what ran. */
+	expect(number(window, "unknown_ns") > 0 || time_of(window, "ran", "local_timer") > 0, "%s",
+	       json_dumps(window, 0));
 }
 
 /* A real-time task above cyclictest's holds its CPU for a while. */
