@@ -23,24 +23,28 @@ struct trial {
 static void *tick(void *context)
 {
 	struct trial *trial = context;
-	bool real_time = pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 1 }) == 0;
+	bool real_time = pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 2 }) == 0;
 
 	run_program(trial->skeleton->progs.introduce, true, 0, 0);
 	trial->ticker_state = real_time ? 1 : -1;
-	while (real_time && !trial->over) {
-		usleep(TICK_US);
+	/* The naps grow, so that even on a slow machine the prober gets to run. */
+	for (useconds_t nap = TICK_US; real_time && !trial->over; nap += TICK_US) {
+		usleep(nap);
 		trial->skeleton->bss->ticks++;
 	}
 	return NULL;
 }
 
-/* The ticker inherits this thread's one CPU. */
+/*
+ * The ticker inherits this thread's one CPU. This one is real-time too, because the scheduler lifts a starved
+ * ordinary thread above the ticker, which would look like a kernel that never preempts.
+ */
 static void *try_to_be_preempted(void *context)
 {
 	struct trial *trial = context;
 
-	if (!pin_to_cpu(0, sched_getcpu()) ||
-	    pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param){ 0 }))
+	if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 1 }) ||
+	    !pin_to_cpu(0, sched_getcpu()))
 		return NULL;
 
 	GThread *ticker = g_thread_new("tw-probe", tick, trial);
