@@ -94,7 +94,7 @@ static __always_inline bool in_compat_syscall(void)
 }
 
 /* The top bit is the inverted need-resched flag. 0 if the kernel hides the symbol. */
-static __always_inline __u32 preempt_count(const struct cpu_state *cpu)
+static __always_inline __u32 read_preempt_count(const struct cpu_state *cpu)
 {
 	if (!preempt_count_address)
 		return 0;
@@ -114,7 +114,7 @@ static __always_inline bool in_compat_syscall(void)
 	return bpf_get_current_task_btf()->thread_info.flags & (1UL << TIF_32BIT);
 }
 
-static __always_inline __u32 preempt_count(const struct cpu_state *cpu)
+static __always_inline __u32 read_preempt_count(const struct cpu_state *cpu)
 {
 	return (__u32)bpf_get_current_task_btf()->thread_info.preempt_count;
 }
@@ -122,6 +122,14 @@ static __always_inline __u32 preempt_count(const struct cpu_state *cpu)
 #else
 #error "tracewitness supports x86-64 and arm64"
 #endif
+
+/* Leaves out the RCU lock around this program, which disables preemption unless CONFIG_PREEMPT_RCU is set. */
+static __always_inline __u32 preempt_count(const struct cpu_state *cpu)
+{
+	__u32 count = read_preempt_count(cpu);
+
+	return count - (count && !bpf_core_field_exists(struct task_struct, rcu_read_lock_nesting));
+}
 
 /* It has hit a uprobe at some time, and is in the kernel for no system call. */
 static __always_inline bool may_be_in_uprobe(struct task_struct *task)

@@ -11,12 +11,8 @@ char LICENSE[] SEC("license") = "GPL";
 
 __u64 prober, ticker; /* tasks on one CPU; the ticker has the higher priority */
 volatile __u64 ticks;
+__u64 ticks_on_entry;
 __u32 result;
-
-struct watch {
-	__u64 ticks;
-	__u32 looks_while_runnable;
-};
 
 SEC("raw_tp")
 int introduce(__u64 *arguments)
@@ -28,13 +24,13 @@ int introduce(__u64 *arguments)
 	return 0;
 }
 
-static long look(__u32 index, struct watch *watch)
+static long look(__u32 index, __u32 *looks_while_runnable)
 {
 	if (BPF_CORE_READ((struct task_struct *)ticker, __state) == 0)
-		watch->looks_while_runnable++;
-	if (ticks != watch->ticks)
+		++*looks_while_runnable;
+	if (ticks != ticks_on_entry)
 		result = PREEMPTION_SEEN;
-	else if (watch->looks_while_runnable > LOOKS_UNTIL_SURE)
+	else if (*looks_while_runnable > LOOKS_UNTIL_SURE)
 		result = PREEMPTION_NEVER;
 	return result != PREEMPTION_UNKNOWN;
 }
@@ -43,9 +39,20 @@ static long look(__u32 index, struct watch *watch)
 SEC("raw_tp/sched_process_wait")
 int linger(void *context)
 {
-	struct watch watch = { .ticks = ticks };
+	__u32 looks_while_runnable = 0;
 
-	if (bpf_get_current_task() == prober && result == PREEMPTION_UNKNOWN)
-		bpf_loop(MOST_LOOKS, look, &watch, 0);
+	if (bpf_get_current_task() != prober || result != PREEMPTION_UNKNOWN)
+		return 0;
+	ticks_on_entry = ticks;
+	bpf_loop(MOST_LOOKS, look, &looks_while_runnable, 0);
+	return 0;
+}
+
+/* Attached second. Without CONFIG_PREEMPT_RCU no program is preempted, but the gap between two can be. */
+SEC("raw_tp/sched_process_wait")
+int look_back(void *context)
+{
+	if (bpf_get_current_task() == prober && ticks != ticks_on_entry)
+		result = PREEMPTION_SEEN;
 	return 0;
 }

@@ -47,6 +47,7 @@ struct pid {
 };
 
 struct task_struct {
+	int rcu_read_lock_nesting;
 	struct thread_info thread_info;
 	unsigned int __state;
 	int pid, tgid;

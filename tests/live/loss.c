@@ -79,7 +79,8 @@ TEST(one_record_lost_under_full_load_is_found)
 	must("echo 'comm != \"victim\"' >hide");
 
 	json_t *report = record(
-		"-e sys_enter_pipe2 -e kmem -e sched -e $G -- sh -c 'E=$I/events/syscalls/sys_enter_getsid; "
+		ROOMY
+		" -e sys_enter_pipe2 -e kmem -e sched -e $G -- sh -c 'E=$I/events/syscalls/sys_enter_getsid; "
 		"cat hide >$E/filter; load -n victim 1; echo 0 >$E/filter'");
 
 	expect_verdict(report, "lossy");

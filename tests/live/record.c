@@ -68,7 +68,7 @@ TEST(windows_cut_out_of_full_load_all_balance)
 	full_load();
 	for (int64_t left = setting("WINDOWS", in_guest() ? 3 : 200); left > 0; left--) {
 		json_t *report =
-			record("%s -e kmem -e sched --duration %" PRId64 "ms",
+			record(ROOMY " %s -e kmem -e sched --duration %" PRId64 "ms",
 		               left % 10 == 1 ? "-e syscalls" : "-e $G -e raw_syscalls -e sys_exit_close",
 		               5 + left % 20);
 
