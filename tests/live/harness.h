@@ -49,10 +49,10 @@ void need_tracer(const char *tracer);
 /* Starts a command that runs until the test ends, and returns its PID. */
 int background(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Three busy threads for each CPU, on system calls, allocations and the scheduler, until the test ends. */
-/* A ring that holds a short capture whole, even if the host stalls an emulated CPU's reader. */
-#define ROOMY "-b 32768"
 void full_load(void);
 void end_load(void);
+/* A ring that holds a short capture whole, even if the host stalls an emulated CPU's reader. */
+#define ROOMY "-b 32768"
 /* Runs when the test ends, however it ends. */
 void afterwards(const char *command);
 
