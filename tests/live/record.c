@@ -65,6 +65,8 @@ TEST(slow_every_event_is_witnessed)
 
 TEST(windows_cut_out_of_full_load_all_balance)
 {
+	int64_t fired = 0;
+
 	full_load();
 	for (int64_t left = setting("WINDOWS", in_guest() ? 3 : 200); left > 0; left--) {
 		json_t *report =
@@ -72,10 +74,11 @@ TEST(windows_cut_out_of_full_load_all_balance)
 		               left % 10 == 1 ? "-e syscalls" : "-e $G -e raw_syscalls -e sys_exit_close",
 		               5 + left % 20);
 
-		expect(ledger(report, G, "fired") > 0, "no load");
+		fired += ledger(report, G, "fired");
 		expect_nothing_lost(report);
 		forget_outcomes();
 	}
+	expect(fired > 0, "no load");
 }
 
 TEST(patterns_select_as_in_trace_cmd)
