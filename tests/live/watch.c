@@ -282,7 +282,7 @@ TEST(seven_lines_cut_from_a_saved_file_are_found_as_seven)
 
 TEST(watch_raises_no_alarm_when_command_starts_and_stops_under_full_load)
 {
-	int64_t rounds = setting("WINDOWS", in_guest() ? 2 : 12), complete = 0;
+	int64_t rounds = setting("WATCHES", in_guest() ? 2 : 12), complete = 0;
 
 	set_up("echo 65536 >$I/buffer_size_kb && echo 0 >$I/tracing_on && echo 1 "
 	       ">$I/events/syscalls/sys_exit_close/enable");
