@@ -11,12 +11,12 @@ from timing import CPUS, ROUNDS
 
 def main() -> None:
     modules = [importlib.import_module(path.stem) for path in sorted(pathlib.Path(__file__).parent.glob("bench_*.py"))]
-    with tempfile.TemporaryDirectory(prefix="tracewitness-bench-") as folder:
-        os.chdir(folder)
-        print(f"Linux {os.uname().release}, {CPUS} CPUs; medians of {ROUNDS} rounds, with the range")
-        for section in (section for module in modules for section in module.SECTIONS):
-            if len(sys.argv) == 1 or section.__name__ in sys.argv:
-                print(f"\n{section.__doc__}", flush=True)
+    print(f"Linux {os.uname().release}, {CPUS} CPUs; medians of {ROUNDS} rounds, with the range")
+    for section in (section for module in modules for section in module.SECTIONS):
+        if len(sys.argv) == 1 or section.__name__ in sys.argv:
+            print(f"\n{section.__doc__}", flush=True)
+            with tempfile.TemporaryDirectory(prefix="tracewitness-bench-") as folder:
+                os.chdir(folder)
                 section()
 
 
