@@ -54,10 +54,16 @@ TEST(beside_trace_cmd_record_sched_is_witnessed_from_its_first_record)
 
 TEST(beside_trace_cmd_record_an_overrun_is_counted)
 {
-	json_t *report = beside("", "trace-cmd record -b 8 -s 1000000 -e $G load -f 1 -c 1 20000");
-	int64_t lost = 20000 - reported("sys_enter_getsid");
+	json_t *report = NULL;
+	int64_t lost = 0;
 
-	expect_verdict(report, "lossy");
+	/* Now and then trace-cmd's reader keeps up. */
+	for (int try = 0; try < 6 && !lost; try++) {
+		report = beside("", "trace-cmd record -b 8 -s 1000000 -e $G load -f 1 -c 1 20000");
+		lost = 20000 - reported("sys_enter_getsid");
+		expect_verdict(report, lost ? "lossy" : "complete");
+	}
+	expect(lost > 0, "trace-cmd lost nothing");
 	expect_equal(over_cpus(report, "causes.overrun"), lost);
 	expect_equal(ledger(joined(), G, "missing"), lost);
 }
