@@ -70,4 +70,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include packaging/packaging.mk $(wildcard user/*/*.mk) tests/tests.mk $(wildcard tests/*/*.mk)
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -path $(BUILD)/vm -prune -o -name '*.d' -print 2>/dev/null)
