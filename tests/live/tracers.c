@@ -131,10 +131,11 @@ TEST(the_top_level_is_borrowed_only_when_free_and_then_restored)
 	expect_refusal(shell("tracewitness record --top-level -e $G -- true"), "sys_enter_sync is enabled");
 }
 
-TEST(a_stop_by_somebody_else_ends_the_window_when_asked)
+static void expect_end_at_spike(const char *after_stop)
 {
 	json_t *report = record("--until-stopped -e $G -- sh -c 'load 300; echo spike >$I/trace_marker; echo "
-	                        "0 >$I/tracing_on; load 5000'");
+	                        "0 >$I/tracing_on; %s'",
+	                        after_stop);
 
 	expect_verdict(report, "complete");
 	expect_equal(ledger(report, G, "fired"), 300);
@@ -143,9 +144,16 @@ TEST(a_stop_by_somebody_else_ends_the_window_when_asked)
 	assert_string_equal(must("trace-cmd report -t -i bundle/trace.dat | sed -n 's/.* "
 	                         "\\([0-9]*\\)\\.\\([0-9]*\\): .*spike/\\1\\2/p'"),
 	                    must("echo %" PRId64, number(report, "window.end_ns")));
+}
 
-	report = record("--until-stopped -e $G -- sh -c 'load 300; echo traceoff "
-	                ">$I/events/syscalls/sys_enter_sync/trigger; sync; load forever'");
+TEST(a_stop_by_somebody_else_ends_the_window_when_asked)
+{
+	expect_end_at_spike("load 5000");
+	expect_end_at_spike("sleep 0.3");
+
+	json_t *report = record("--until-stopped -e $G -- sh -c 'load 300; echo traceoff "
+	                        ">$I/events/syscalls/sys_enter_sync/trigger; sync; load forever'");
+
 	expect_verdict(report, "complete");
 	expect_equal(ledger(report, G, "fired"), 300);
 }

@@ -45,6 +45,15 @@ static int64_t newest_record(const struct reading *readings, size_t count)
 	return stamp;
 }
 
+/* No firing may have come since the stop, and then only the ring shows it. */
+static bool follows_stop(const struct witness *witness, const struct reading *readings, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (witness->skeleton->rodata->until_stopped && readings[i].ring.disabled)
+			return true;
+	return witness_saw_stop(witness);
+}
+
 /* A round is an exact edge if it finds no task switched out inside a tracepoint. */
 static struct reading *try_plain_edge(const struct edge_tools *tools, struct edge *edge)
 {
@@ -149,7 +158,7 @@ void draw_edge(const struct edge_tools *tools, struct edge *edge)
 		}
 	}
 	/* What fired after the stop was not counted, so the window cannot reach there. */
-	if (witness_saw_stop(tools->witness))
+	if (follows_stop(tools->witness, readings, count))
 		edge->opened = MIN(edge->opened, newest_record(readings, count));
 	for (size_t i = 0; i < count; i++)
 		journal_add_edge(tools->journal, i, &readings[i]);
