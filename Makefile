@@ -25,7 +25,7 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -Wall $(if $(WERROR),-Werror
 	$(if $(SYSROOT),--sysroot=$(SYSROOT)) -idirafter $(SYSROOT)/usr/include/$(TRIPLET) \
 	-D__TARGET_ARCH_$(if $(filter aarch64%,$(TRIPLET)),arm64,x86)
 
-KERNEL_SOURCES := $(wildcard $(patsubst %,user/%/*.c,capture watch experiment cli))
+KERNEL_SOURCES := $(wildcard $(patsubst %,user/%/*.c,capture record watch experiment cli))
 CORE_SOURCES := $(filter-out $(KERNEL_SOURCES),$(wildcard user/*/*.c))
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(CORE_SOURCES) $(KERNEL_SOURCES))
 SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "evidence/store.h"
-#include "trace/assemble.h"
+#include "examine/assemble.h"
 
 struct size {
 	int cpus, events, busy_events, checkpoints;

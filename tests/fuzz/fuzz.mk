@@ -3,8 +3,8 @@ FUZZ_SECONDS ?= 12
 FUZZ_FLAGS = $(TEST_FLAGS) $(SANITIZE) -fsanitize=fuzzer
 
 # What a trace file's bytes reach is instrumented; the rest is linked as it was built.
-FUZZED_SOURCES := $(wildcard $(addprefix user/,trace/text_*.c trace/dat_[pr]*.c judge/foreign*.c analysis/explain_[mp]*.c)) \
-	$(patsubst %,user/trace/%.c,chunk cursor layout names reader sniff source stats survey values)
+FUZZED_SOURCES := $(wildcard $(addprefix user/,trace/text_*.c trace/dat_[bpr]*.c judge/foreign*.c explain/[mp]*.c examine/survey.c)) \
+	$(patsubst %,user/trace/%.c,chunk cursor layout names reader sniff source stats values)
 FUZZ_TRACE_OBJECTS := $(patsubst %.c,$(BUILD)/fuzzed/%.o,tests/fuzz/trace.c $(FUZZED_SOURCES)) \
 	$(patsubst %.c,$(BUILD)/%.o,tests/support/made_trace.c $(filter-out $(FUZZED_SOURCES),$(CORE_SOURCES)))
 
@@ -12,7 +12,7 @@ $(BUILD)/fuzzed/%.o: %.c
 	@mkdir -p $(@D)
 	$(CLANG) $(FUZZ_FLAGS) -MD -MP -c -o $@ $<
 
-$(BUILD)/tests/fuzz-filter: tests/fuzz/filter.c $(wildcard user/filter/*.[ch] user/base/*.[ch] bpf/filter_*.h) user/judge/finding.c
+$(BUILD)/tests/fuzz-filter: tests/fuzz/filter.c $(wildcard user/filter/*.[ch] user/base/*.[ch] bpf/filter_*.h)
 	@mkdir -p $(@D)
 	$(CLANG) $(FUZZ_FLAGS) -o $@ $(filter %.c,$^) $(CORE_LIBS)
 

@@ -9,7 +9,7 @@
 #include "render/json.h"
 #include "render/text.h"
 #include "support/made_trace.h"
-#include "trace/inquire.h"
+#include "explain/inquire.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -21,14 +21,6 @@ static struct {
 	int reports_kept;
 } test;
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `name` */
-#define FORMAT(name, format)                                         \
-	va_list arguments;                                           \
-	va_start(arguments, format);                                 \
-	g_autofree char *name = g_strdup_vprintf(format, arguments); \
-	va_end(arguments)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 static void free_outcome(void *pointer)
 {
 	struct outcome *outcome = pointer;
@@ -73,7 +65,7 @@ static void keep_for_schema(const struct outcome *outcome)
 
 struct outcome *shell(const char *format, ...)
 {
-	FORMAT(command, format);
+	g_autofree char *command = FORMATTED(format);
 	struct outcome *outcome = g_new0(struct outcome, 1);
 	pid_t child = spawn(command, "../stdout", "../stderr");
 	siginfo_t end = { 0 };
@@ -100,7 +92,7 @@ void forget_outcomes(void)
 
 char *must(const char *format, ...)
 {
-	FORMAT(command, format);
+	g_autofree char *command = FORMATTED(format);
 	struct outcome *outcome = shell("%s", command);
 
 	expect(outcome->status == 0, "%s\n%s", command, outcome->err);
@@ -115,7 +107,7 @@ static bool has_error(const json_t *report)
 
 json_t *judged(const char *format, ...)
 {
-	FORMAT(command, format);
+	g_autofree char *command = FORMATTED(format);
 	struct outcome *outcome = shell("%s", command);
 
 	expect(outcome->report, "status %d: %s from %s", outcome->status, outcome->err, command);
@@ -133,14 +125,14 @@ json_t *judged(const char *format, ...)
 
 json_t *record(const char *format, ...)
 {
-	FORMAT(flags, format);
+	g_autofree char *flags = FORMATTED(format);
 
 	return judged("rm -rf bundle; exec tracewitness record --json -B $B -o bundle %s", flags);
 }
 
 int background(const char *format, ...)
 {
-	FORMAT(command, format);
+	g_autofree char *command = FORMATTED(format);
 	g_autofree char *replacing = g_strconcat("exec ", command, NULL);
 
 	return spawn(replacing, "/dev/null", "/dev/null");

@@ -4,7 +4,7 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
-#include "trace/examine.h"
+#include "examine/examine.h"
 
 #define FIXTURE "tests/fixtures/format-1"
 
@@ -13,13 +13,10 @@ static const char *const files[] = { EVIDENCE_FILE, CHECKPOINTS_FILE, TRACE_FILE
 static json_t *examined(const char *path)
 {
 	g_autoptr(GError) error = NULL;
-	auto_bundle bundle = BUNDLE_INIT;
-	auto_evidence evidence = { 0 };
-	auto_report report = { 0 };
+	auto_examination examination = { 0 };
 
-	if (bundle_open(&bundle, path, &error) &&
-	    examine_bundle(&bundle, NULL, NULL, &evidence, &report, &error))
-		return report_as_json(&report);
+	if (examine(&(struct examine_request){ path }, &examination, &error))
+		return report_as_json(&examination.report);
 	expect(error && strchr(error->message, ';'), "%s", error ? error->message : "no message");
 	return NULL;
 }

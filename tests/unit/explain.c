@@ -1,7 +1,7 @@
 /* `explain`, on records from text and a report that each case bends. */
 #include "unit/foreign.h"
 
-#include "trace/inquire.h"
+#include "explain/inquire.h"
 
 #define AT_TIME(cpu, time, body) "a-1 [00" #cpu "] 1.00000" #time ": " body "\n"
 

@@ -5,7 +5,7 @@
 
 #include "support/made_trace.h"
 #include "support/reports.h"
-#include "trace/examine.h"
+#include "examine/examine.h"
 
 #define FIXTURES "tests/fixtures/traces/"
 

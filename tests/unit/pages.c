@@ -4,7 +4,7 @@
 #include <traceevent/kbuffer.h>
 
 #include "trace/page.h"
-#include "trace/trim.h"
+#include "examine/trim.h"
 
 #define PAGE 4096
 #define ROUNDS 300

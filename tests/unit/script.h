@@ -1,7 +1,7 @@
 /* Traces that are written line by line as ftrace prints them, and what `latency` makes of them. */
 #pragma once
 
-#include "analysis/latency.h"
+#include "latency/latency.h"
 #include "support/latency_reports.h"
 
 /* Times are microseconds after this; task N is named tN. */

@@ -2,7 +2,8 @@
 
 bool command_failed(const struct command_facts *command)
 {
-	return command->argv && !command->stopped_by_recorder && command->exit_status != 0;
+	return command->argv && !command->stopped_by_recorder &&
+	       (command->exit_status > 0 || command->signal != UNKNOWN);
 }
 
 char *describe_failure(const struct command_facts *command)

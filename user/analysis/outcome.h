@@ -1,8 +1,8 @@
-/* How COMMAND ended, for the reports that have no verdict. */
+/* How COMMAND ended. */
 #pragma once
 
 #include "evidence/evidence.h"
-#include "judge/finding.h"
+#include "base/finding.h"
 
 bool command_failed(const struct command_facts *command);
 /* "The command make failed with status 2", or NULL if it did not fail. */

@@ -138,7 +138,7 @@ static double rank_of(const struct priced_event *event)
 
 static int dearest_first(const void *left, const void *right)
 {
-	return (rank_of(left) < rank_of(right)) - (rank_of(left) > rank_of(right));
+	return ORDER(rank_of(right), rank_of(left));
 }
 
 struct cpu_share share_on_cpu(const struct prices *prices, const struct priced_event *event, size_t index)

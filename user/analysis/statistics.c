@@ -21,7 +21,7 @@ static int ascending(const void *left, const void *right)
 {
 	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
 
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 void sort_counts(GArray *counts)
@@ -97,7 +97,7 @@ static int ascending_reals(const void *left, const void *right)
 {
 	double a = *(const double *)left, b = *(const double *)right;
 
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 static double chance_of_heads(size_t heads, size_t tosses)

@@ -160,8 +160,7 @@ static int by_thread_and_time(const void *left, const void *right)
 {
 	const struct mark *a = left, *b = right;
 
-	return a->pid != b->pid ? (a->pid > b->pid) - (a->pid < b->pid)
-	                        : (a->time > b->time) - (a->time < b->time);
+	return ORDER(a->pid, b->pid) ?: ORDER(a->time, b->time);
 }
 
 GArray *traffic_requests(struct traffic *traffic)

@@ -1,6 +1,7 @@
 #include "base/base.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #define ERROR_DOMAIN g_quark_from_static_string("tracewitness")
@@ -13,35 +14,30 @@ void *append_zeroed(GArray **array, size_t element_size)
 	return (*array)->data + ((*array)->len - 1) * element_size;
 }
 
-static void set_error(GError **error, int cause, const char *format, va_list arguments) G_GNUC_PRINTF(3, 0);
-static void set_error(GError **error, int cause, const char *format, va_list arguments)
+int by_range_start(const void *a, const void *b)
 {
-	g_autofree char *message = g_strdup_vprintf(format, arguments);
+	return ORDER(((const struct range *)a)->from, ((const struct range *)b)->from);
+}
 
+static bool set_error(GError **error, int cause, char *owned)
+{
 	if (error && !*error)
-		g_set_error(error, ERROR_DOMAIN, cause, "%s%s%s", message, cause ? ": " : "",
+		g_set_error(error, ERROR_DOMAIN, cause, "%s%s%s", owned, cause ? ": " : "",
 		            cause ? g_strerror(cause) : "");
+	g_free(owned);
+	return false;
 }
 
 bool fail(GError **error, const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	set_error(error, 0, format, arguments);
-	va_end(arguments);
-	return false;
+	return set_error(error, 0, FORMATTED(format));
 }
 
 bool fail_errno(GError **error, const char *format, ...)
 {
 	int cause = errno;
-	va_list arguments;
 
-	va_start(arguments, format);
-	set_error(error, cause, format, arguments);
-	va_end(arguments);
-	return false;
+	return set_error(error, cause, FORMATTED(format));
 }
 
 void close_fd(int *fd)
@@ -78,4 +74,14 @@ bool read_at(int fd, void *data, size_t size, int64_t offset)
 		done += positive(got);
 	}
 	return true;
+}
+
+int open_scratch(const char *path, GError **error)
+{
+	int fd = open(g_get_tmp_dir(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		fail_errno(error, "set TMPDIR to a folder with room: cannot make a temporary copy of %s",
+		           path);
+	return fd;
 }

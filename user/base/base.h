@@ -26,6 +26,9 @@ static inline int64_t positive(int64_t value)
 	return MAX(value, 0);
 }
 
+/* For sorting: negative if `a` is the smaller. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* Takes up to `wanted` out of *pool. */
 static inline int64_t take(int64_t *pool, int64_t wanted)
 {
@@ -34,6 +37,15 @@ static inline int64_t take(int64_t *pool, int64_t wanted)
 	*pool -= taken;
 	return taken;
 }
+
+/* A stretch of time. Both ends belong to it. */
+struct range {
+	int64_t from, to;
+};
+
+#define WHOLE_RANGE ((struct range){ INT64_MIN, INT64_MAX })
+
+int by_range_start(const void *a, const void *b);
 
 /* A NULL GArray is an empty one. */
 static inline size_t length(const GArray *array)
@@ -52,12 +64,25 @@ void *append_zeroed(GArray **array, size_t element_size);
 	     item && item < (type *)(void *)(array)->data + (array)->len; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* In a variadic function: its last parameter, filled in with the arguments after it. */
+#define FORMATTED(format)                                              \
+	({                                                             \
+		va_list arguments;                                     \
+		va_start(arguments, format);                           \
+		char *formatted = g_strdup_vprintf(format, arguments); \
+		va_end(arguments);                                     \
+		formatted;                                             \
+	})
+
 /* Both set *error and return false. A message names the cause and the next step. */
 bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 void close_fd(int *fd);
 #define auto_fd __attribute__((cleanup(close_fd))) int
+
+/* An unnamed file for a copy of `path`, gone when it is closed; or -1. */
+int open_scratch(const char *path, GError **error);
 
 /* These leave errno set. read_at fails with ENODATA at the end of the file. */
 bool write_at(int fd, const void *data, size_t size, int64_t offset);

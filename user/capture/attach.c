@@ -66,7 +66,7 @@ static bool attach_raw(struct witness *witness, const struct event_facts *event,
 	                            patches, G_N_ELEMENTS(patches));
 
 	if (!keep(witness, program) || ask(witness, ASK_MISSES, program, slot) ||
-	    !keep(witness, bpf_raw_tracepoint_open(strchr(event->name, ':') + 1, program)))
+	    !keep(witness, bpf_raw_tracepoint_open(bare_name(event->name), program)))
 		return false;
 	*LAST(witness->raw_links, size_t) = witness->descriptors->len - 1;
 	return true;
@@ -77,8 +77,8 @@ static bool attach_fentry(struct witness *witness, const struct event_facts *eve
 	const struct patch patches[] = { { PATCH_SLOT, (int32_t)slot },
 		                         { PATCH_SCOPE_RULE,
 		                           event->conditional ? SCOPE_UNKNOWN : SCOPE_CURRENT } };
-	int program = clone_for_function(witness->skeleton->progs.count_function,
-	                                 strchr(event->name, ':') + 1, patches, G_N_ELEMENTS(patches));
+	int program = clone_for_function(witness->skeleton->progs.count_function, bare_name(event->name),
+	                                 patches, G_N_ELEMENTS(patches));
 
 	return keep(witness, program) && ask(witness, ASK_MISSES, program, slot) == 0 &&
 	       keep(witness, bpf_raw_tracepoint_open(NULL, program));

@@ -3,7 +3,7 @@
 
 #include "capture/filtering.h"
 #include "capture/plan.h"
-#include "judge/finding.h"
+#include "base/finding.h"
 
 struct audited_filter {
 	char *event;

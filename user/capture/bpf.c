@@ -44,13 +44,16 @@ bool fail_bpf(GError **error, const char *what)
 	            what, cause);
 }
 
+const struct btf *kernel_types(void)
+{
+	static struct btf *types;
+
+	return types ?: (types = btf__load_vmlinux_btf());
+}
+
 bool kernel_has(const char *name, uint32_t kind)
 {
-	struct btf *types = btf__load_vmlinux_btf();
-	bool found = types && btf__find_by_name_kind(types, name, kind) > 0;
-
-	btf__free(types);
-	return found;
+	return kernel_types() && btf__find_by_name_kind(kernel_types(), name, kind) > 0;
 }
 
 static int64_t enumerator_value(const struct btf_type *type, size_t index)
@@ -61,7 +64,7 @@ static int64_t enumerator_value(const struct btf_type *type, size_t index)
 
 void kernel_constants(const char *const *names, int64_t *values, size_t count)
 {
-	struct btf *types = btf__load_vmlinux_btf();
+	const struct btf *types = kernel_types();
 
 	for (size_t i = 0; i < count; i++)
 		values[i] = UNKNOWN;
@@ -78,7 +81,6 @@ void kernel_constants(const char *const *names, int64_t *values, size_t count)
 					values[i] = enumerator_value(type, member);
 		}
 	}
-	btf__free(types);
 }
 
 static int run(const struct bpf_program *program, struct bpf_test_run_opts *options)
@@ -125,7 +127,7 @@ int clone_program(const struct bpf_program *program, const struct patch *patches
 int clone_for_function(const struct bpf_program *program, const char *function, const struct patch *patches,
                        size_t patch_count)
 {
-	int id = libbpf_find_vmlinux_btf_id(function, BPF_TRACE_FENTRY);
+	int id = btf__find_by_name_kind(kernel_types(), function, BTF_KIND_FUNC);
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FENTRY,
 	            .attach_btf_id = id);
 

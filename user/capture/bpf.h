@@ -13,7 +13,8 @@ bool bpf_ready(GError **error);
 bool bpf_lacks_sys_admin(void);
 bool fail_bpf(GError **error, const char *what);
 
-/* Questions to the kernel's BTF. A constant that it lacks is UNKNOWN. */
+/* The kernel's BTF, or NULL, and questions to it. A constant that it lacks is UNKNOWN. */
+const struct btf *kernel_types(void);
 bool kernel_has(const char *name, uint32_t kind);
 void kernel_constants(const char *const *names, int64_t *values, size_t count);
 

@@ -10,7 +10,7 @@
 /* As in trace-cmd, a pattern without a system names systems and events alike. */
 static bool matches(const char *pattern, const char *name)
 {
-	const char *event = strchr(name, ':') + 1;
+	const char *event = bare_name(name);
 	g_autofree char *system = g_strndup(name, event - name - 1);
 
 	if (strchr(pattern, ':'))
@@ -63,13 +63,6 @@ static char **available_events(void)
 
 	qsort(names, g_strv_length(names), sizeof(*names), by_name);
 	return names;
-}
-
-int64_t format_id(const char *format)
-{
-	const char *id = format ? strstr(format, "\nID: ") : NULL;
-
-	return id ? g_ascii_strtoll(id + strlen("\nID: "), NULL, 10) : -1;
 }
 
 static bool add_event(GArray **events, const char *name, const char *filter, GError **error)

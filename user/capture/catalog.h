@@ -6,8 +6,7 @@
 
 /* Appends struct event_facts, sorted by name, with name, id, format and filter. */
 bool select_events(const GArray *selectors, GArray **events, GError **error);
-/* Both are negative if there is no such event. */
-int64_t format_id(const char *format);
+/* Negative if there is no such event. */
 int64_t event_id(const char *name);
 /* The names of all events, by their IDs as pointers. */
 GHashTable *index_event_names(void);

@@ -1,7 +1,7 @@
 /* What this kernel offers, what is missing, and how to get it. */
 #pragma once
 
-#include "judge/finding.h"
+#include "base/finding.h"
 
 enum availability {
 	AVAILABLE,

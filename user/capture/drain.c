@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "capture/host.h"
-#include "trace/assemble.h"
 #include "trace/chunk.h"
 #include "trace/page.h"
 

@@ -32,5 +32,3 @@ bool install_filters(struct tracefs_instance *instance, const GArray *events, GE
 bool depends_on_dialect(const struct event_facts *event);
 /* Tries the forms that kernels disagree on in a scratch instance, if one of these filters uses one. */
 struct filter_dialect probe_dialect(const GArray *events, bool probes_fault);
-
-bool find_kernel_function(const char *name, uint64_t address, uint64_t *start, uint64_t *size);

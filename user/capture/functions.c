@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "capture/catalog.h"
-#include "capture/filtering.h"
 #include "capture/host.h"
+#include "capture/kallsyms.h"
 
 /* Attaching to one and letting go of it takes the kernel tens of milliseconds. */
 #define MOST_WITNESSED 64
@@ -135,16 +135,11 @@ struct event_facts *add_tracer_event(struct manifest *manifest, const char *name
 	return event;
 }
 
-static bool has_option(const struct manifest *manifest, const char *option)
-{
-	return g_strv_contains((const char *const *)manifest->options, option);
-}
-
 static const char *entry_records(const struct manifest *manifest)
 {
-	return strcmp(manifest->tracer, "function") == 0   ? "ftrace:function"
-	       : has_option(manifest, "funcgraph-retaddr") ? "ftrace:fgraph_retaddr_entry"
-	                                                   : "ftrace:funcgraph_entry";
+	return strcmp(manifest->tracer, "function") == 0            ? "ftrace:function"
+	       : manifest_has_option(manifest, "funcgraph-retaddr") ? "ftrace:fgraph_retaddr_entry"
+	                                                            : "ftrace:funcgraph_entry";
 }
 
 /* Returns whether it could. BTF and kallsyms cannot tell namesakes apart. */
@@ -163,8 +158,8 @@ static bool add_function(struct manifest *manifest, const char *function, char *
 
 	event->function_start = (int64_t)(start & INT64_MAX);
 	event->function_size = (int64_t)size;
-	event->conditional = manifest->graph_depth || has_option(manifest, "nofuncgraph-irqs") ||
-	                     has_option(manifest, "func-no-repeats");
+	event->conditional = manifest->graph_depth || manifest_has_option(manifest, "nofuncgraph-irqs") ||
+	                     manifest_has_option(manifest, "func-no-repeats");
 	return true;
 }
 

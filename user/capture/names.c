@@ -54,7 +54,7 @@ static void print_tracepoints(FILE *out)
 {
 	libbpf_set_print(NULL);
 
-	struct btf *types = btf__load_vmlinux_btf();
+	const struct btf *types = kernel_types();
 
 	for (uint32_t id = 1; types && id < btf__type_cnt(types); id++) {
 		const struct btf_type *type = btf__type_by_id(types, id);
@@ -65,7 +65,6 @@ static void print_tracepoints(FILE *out)
 		    !g_str_has_suffix(name, "_tp"))
 			print_name(out, name + strlen(TRACEPOINT_TYPE));
 	}
-	btf__free(types);
 }
 
 bool print_kernel_names(FILE *out, const char *kind)

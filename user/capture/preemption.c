@@ -67,11 +67,12 @@ bool probe_preemption(struct preemption *preemption, GError **error)
 	*preemption = (struct preemption){ .in_syscalls = kernel_has("tracepoint_ext", BTF_KIND_STRUCT) };
 	if (!preemption->in_syscalls)
 		return true;
-	trial.skeleton = preemption_bpf__open_and_load();
+	trial.skeleton = preemption_bpf__open();
 	/* A second program makes detaching wait for RCU. Only CONFIG_PREEMPT_RCU brings this function. */
 	if (trial.skeleton && kernel_has("rcu_read_unlock_special", BTF_KIND_FUNC))
-		bpf_program__set_autoattach(trial.skeleton->progs.look_back, false);
-	if (!trial.skeleton || preemption_bpf__attach(trial.skeleton)) {
+		bpf_program__set_autoload(trial.skeleton->progs.look_back, false);
+	if (!trial.skeleton || preemption_bpf__load(trial.skeleton) ||
+	    preemption_bpf__attach(trial.skeleton)) {
 		fail_bpf(error, "cannot load a BPF program");
 		preemption_bpf__destroy(trial.skeleton);
 		return false;

@@ -33,7 +33,7 @@ void note_probe_definitions(GArray *events)
 /* The profiles give an event's name without its system, so namesakes add up. That errs towards doubt. */
 static struct probe_profile find_profile(const char *profile, const char *event)
 {
-	g_autofree char *name = g_strdup_printf(" %s ", strchr(event, ':') + 1);
+	g_autofree char *name = g_strdup_printf(" %s ", bare_name(event));
 	struct probe_profile sum = { 0 };
 
 	for (char *at = (char *)profile; at && (at = strstr(at, name));) {

@@ -219,8 +219,8 @@ static void describe_instance(struct tracefs_instance *instance, const struct pl
 	manifest->graph_depth = plan->graph_depth;
 	manifest->cpu_mask = tracefs_read_line(instance, "tracing_cpumask") ?: g_strdup("");
 	manifest->options = g_strsplit(options ?: "", "\n", 0);
-	manifest->overwrite = g_strv_contains((const char *const *)manifest->options, "overwrite");
-	manifest->follows_children = g_strv_contains((const char *const *)manifest->options, "event-fork");
+	manifest->overwrite = manifest_has_option(manifest, "overwrite");
+	manifest->follows_children = manifest_has_option(manifest, "event-fork");
 	manifest->page_size = subbuffer_kb == UNKNOWN ? sysconf(_SC_PAGESIZE) : subbuffer_kb * KB;
 	manifest->readers = g_strsplit("tracewitness " VERSION, "\n", 1);
 	manifest->coarse_clock = is_coarse_clock(manifest->clock);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "capture/filtering.h"
+#include "capture/kallsyms.h"
 #include "capture/scope.h"
 #include "filter/compile.h"
 

@@ -4,7 +4,7 @@
 #include "cli/stored.h"
 #include "render/explain.h"
 #include "render/html_report.h"
-#include "trace/inquire.h"
+#include "explain/inquire.h"
 
 enum {
 	OPTION_CPU = OPTION_FIRST_OWN,

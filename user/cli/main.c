@@ -47,11 +47,7 @@ enum exit_status complain(const GError *error)
 
 void refuse(const struct argp_state *state, const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	tell(g_strdup_vprintf(format, arguments));
-	va_end(arguments);
+	tell(FORMATTED(format));
 	fprintf(stderr, "Try `%s --help`.\n", state->name);
 	exit(EXIT_TROUBLE);
 }

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "capture/record.h"
+#include "record/record.h"
 #include "cli/bundle_options.h"
 #include "cli/capture_options.h"
 

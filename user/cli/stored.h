@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "trace/examine.h"
+#include "examine/examine.h"
 
 struct stored_request {
 	struct examine_request trace;

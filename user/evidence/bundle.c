@@ -169,3 +169,8 @@ int bundle_open_file(const struct bundle *bundle, const char *name)
 	errno = EINVAL;
 	return S_ISREG(status.st_mode) ? g_steal_fd(&file) : -1;
 }
+
+char *spool_name(int64_t cpu)
+{
+	return g_strdup_printf("cpu%" PRId64 ".part", cpu);
+}

@@ -33,3 +33,5 @@ void bundle_close(struct bundle *bundle);
 /* Both return a descriptor, or -1 with errno set. Neither follows a link. */
 int bundle_create_file(const struct bundle *bundle, const char *name);
 int bundle_open_file(const struct bundle *bundle, const char *name);
+/* The file that takes a CPU's records until the bundle is sealed. */
+char *spool_name(int64_t cpu);

@@ -1,6 +1,7 @@
 #include "evidence/evidence.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define MOST_CHANGES 1024
 
@@ -137,11 +138,30 @@ const struct change *add_change(struct evidence *evidence, int64_t time, const c
 	return change;
 }
 
+const char *bare_name(const char *name)
+{
+	const char *colon = strchr(name, ':');
+
+	return colon ? colon + 1 : name;
+}
+
+int64_t format_id(const char *format)
+{
+	const char *id = format ? strstr(format, "\nID: ") : NULL;
+
+	return id ? g_ascii_strtoll(id + strlen("\nID: "), NULL, 10) : -1;
+}
+
+bool manifest_has_option(const struct manifest *manifest, const char *option)
+{
+	return manifest->options && g_strv_contains((const char *const *)manifest->options, option);
+}
+
 static int compare_cpu(const void *wanted, const void *facts)
 {
 	int64_t a = *(const int64_t *)wanted, b = ((const struct cpu_facts *)facts)->cpu;
 
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 struct cpu_facts *evidence_cpu(const struct evidence *evidence, int64_t cpu)

@@ -185,6 +185,12 @@ void evidence_clear(struct evidence *evidence);
 const struct change *add_change(struct evidence *evidence, int64_t time, const char *file, const char *action,
                                 const char *by);
 
+/* An event's name without its system. */
+const char *bare_name(const char *name);
+/* The ID in an event's format file. Negative if there is none, or `format` is NULL. */
+int64_t format_id(const char *format);
+bool manifest_has_option(const struct manifest *manifest, const char *option);
+
 struct cpu_facts *evidence_cpu(const struct evidence *evidence, int64_t cpu);
 bool ring_restarted(const struct ring_counts *before, const struct ring_counts *after);
 /* Adds what the counters gained. After a reset they count from 0. */

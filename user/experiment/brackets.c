@@ -82,7 +82,7 @@ static void plan_bracket(struct brackets *brackets, size_t slot, bool all_sort)
 	}
 	bracket->place |= all_sort || event->filter ? PLACE_SORTS : 0;
 	if (method_of(event) == BY_TRACEPOINT) {
-		bracket->tracepoint = strchr(event->name, ':') + 1;
+		bracket->tracepoint = bare_name(event->name);
 		bracket->place |= slot;
 		return;
 	}

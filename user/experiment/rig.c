@@ -13,7 +13,6 @@
 #include "capture/setup.h"
 #include "capture/signals.h"
 #include "capture/tracer.h"
-#include "trace/assemble.h"
 #include "trace/chunk.h"
 #include "trace/stats.h"
 

@@ -163,7 +163,7 @@ static bool climb(struct rig *rig, struct generator *generator, struct ladder *l
 	ladder->mode = g_strdup(manifest->mode);
 	ladder->page_size = manifest->page_size;
 	ladder->buffer_kb = evidence_cpu(&rig->evidence, *AT(ladder->cpus, int64_t, 0))->buffer_kb;
-	ladder->stack_traces = g_strv_contains((const char *const *)manifest->options, "stacktrace");
+	ladder->stack_traces = manifest_has_option(manifest, "stacktrace");
 	for (int64_t rate; (rate = next_rate(ladder));) {
 		g_autofree char *stage = g_strdup_printf("%s a second", grouped(rate).text);
 		int64_t taken = (int64_t)length(ladder->steps);

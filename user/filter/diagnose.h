@@ -2,7 +2,7 @@
 #pragma once
 
 #include "evidence/evidence.h"
-#include "judge/finding.h"
+#include "base/finding.h"
 
 /* Why an expression does not fit an event. */
 struct misfit {

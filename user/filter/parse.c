@@ -25,12 +25,8 @@ char *filter_stretch(const struct filter *filter, struct stretch stretch)
 static bool refuse(struct parser *parser, size_t position, const char *format, ...) G_GNUC_PRINTF(3, 4);
 static bool refuse(struct parser *parser, size_t position, const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
 	parser->fault->position = position;
-	parser->fault->reason = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
+	parser->fault->reason = FORMATTED(format);
 	return false;
 }
 

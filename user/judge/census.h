@@ -3,13 +3,6 @@
 
 #include "evidence/evidence.h"
 
-/* Both ends belong to it. */
-struct range {
-	int64_t from, to;
-};
-
-#define WHOLE_RANGE ((struct range){ INT64_MIN, INT64_MAX })
-
 struct retained {
 	int64_t event;
 	int64_t count;

@@ -53,7 +53,7 @@ static int by_time(const void *a, const void *b)
 {
 	const struct border *left = a, *right = b;
 
-	return (left->time > right->time) - (left->time < right->time) ?: left->step - right->step;
+	return ORDER(left->time, right->time) ?: left->step - right->step;
 }
 
 static void tile(struct report *report, struct cpu_report *cpu, GArray *borders)

@@ -16,12 +16,10 @@ static bool is_one_of(const char *name, const char *const *names)
 
 unsigned interference_of(const struct evidence *evidence, const struct change *change)
 {
-	const char *const *options = (const char *const *)evidence->manifest.options;
-
 	if (strcmp(change->action, "stopped") == 0)
 		return STALLS;
 	if (strcmp(change->action, "opened") == 0 && is_one_of(change->file, NAMES("trace")))
-		return options && g_strv_contains(options, "pause-on-trace") ? PAUSES : 0;
+		return manifest_has_option(&evidence->manifest, "pause-on-trace") ? PAUSES : 0;
 	/* A watched ring has a reader by right. */
 	if (g_str_has_prefix(change->action, "opened"))
 		return evidence_is_watched(evidence) && strcmp(change->action, "opened") == 0 ? 0 : READS;

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "judge/census.h"
-#include "judge/finding.h"
+#include "base/finding.h"
 #include "judge/strain.h"
+#include "trace/clock.h"
 
 enum verdict {
 	VERDICT_COMPLETE,
@@ -89,4 +90,9 @@ const char *cause_name(enum cause cause);
 static inline const struct event_facts *report_event(const struct report *report, int64_t event)
 {
 	return AT(report->evidence->manifest.events, struct event_facts, event);
+}
+
+static inline struct clock_traits report_clock(const struct report *report)
+{
+	return clock_traits(report->evidence->manifest.clock);
 }

@@ -65,7 +65,7 @@ static int by_peak(const void *left, const void *right)
 {
 	const struct cpu_demand *a = left, *b = right;
 
-	return (a->peak_rate < b->peak_rate) - (a->peak_rate > b->peak_rate);
+	return ORDER(b->peak_rate, a->peak_rate);
 }
 
 static void render_demands(struct sheet *sheet, const struct capacity *capacity)

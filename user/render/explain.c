@@ -12,11 +12,6 @@
 static const char *const answer_words[] = { "yes", "no", "?" };
 static const char *const absence_words[] = { "PRESENT", "TRUSTED", "UNTRUSTED" };
 
-static struct clock_traits clock_of(const struct report *report)
-{
-	return clock_traits(report->evidence->manifest.clock);
-}
-
 static json_t *answer_json(enum answer answer)
 {
 	return answer == ANSWER_UNKNOWN ? json_null() : json_boolean(answer == ANSWER_YES);
@@ -33,11 +28,6 @@ static json_t *reasons_json(const GArray *reasons)
 	return list;
 }
 
-static json_t *window_json(const struct report *report)
-{
-	return json_pack("{so so}", "start_ns", count_json(report->start), "end_ns", count_json(report->end));
-}
-
 static void say_reason(struct terminal terminal, const struct reason *reason)
 {
 	static const enum colour colours[] = { GREEN, RED, YELLOW };
@@ -50,8 +40,8 @@ static void say_reason(struct terminal terminal, const struct reason *reason)
 
 static char *window_words(const struct report *report)
 {
-	return g_strdup_printf("Window %s to %s.", stamp_phrase(clock_of(report), report->start).text,
-	                       stamp_phrase(clock_of(report), report->end).text);
+	return g_strdup_printf("Window %s to %s.", stamp_phrase(report_clock(report), report->start).text,
+	                       stamp_phrase(report_clock(report), report->end).text);
 }
 
 static void say_ending(struct terminal terminal, const struct report *report, const char *advice,
@@ -276,8 +266,8 @@ static void say_unmatched(struct terminal terminal, const struct pairing *pairin
 
 		say(terminal, unmatched->proven ? RED : YELLOW, "%-13s", status_name(unmatched));
 		say(terminal, PLAIN, " %16s %4d %9s %-9s  %s-%d %s",
-		    stamp_phrase(clock_of(pairing->report), opening->time).text, opening->cpu,
-		    span_phrase(clock_of(pairing->report), unmatched->age).text, age_remark(unmatched),
+		    stamp_phrase(report_clock(pairing->report), opening->time).text, opening->cpu,
+		    span_phrase(report_clock(pairing->report), unmatched->age).text, age_remark(unmatched),
 		    opening->task, opening->pid, key);
 		newline(terminal);
 	}
@@ -360,10 +350,10 @@ void render_pairing_html(struct html_page *page, const struct pairing *pairing)
 				*pid = g_strdup_printf("%d", opening->pid);
 
 		HTML_ROW(page, status_name(unmatched),
-		         stamp_phrase(clock_of(pairing->report), opening->time).text,
+		         stamp_phrase(report_clock(pairing->report), opening->time).text,
 		         grouped(opening->cpu).text,
-		         span_phrase(clock_of(pairing->report), unmatched->age).text, age_remark(unmatched),
-		         opening->task, pid, key);
+		         span_phrase(report_clock(pairing->report), unmatched->age).text,
+		         age_remark(unmatched), opening->task, pid, key);
 	}
 	if (doubts->len)
 		HTML_TABLE(page, "Check", "Why it is not known");

@@ -1,8 +1,8 @@
 /* The reports of `explain`. docs/explain.md describes the JSON. */
 #pragma once
 
-#include "analysis/explain_absence.h"
-#include "analysis/explain_pairs.h"
+#include "explain/absence.h"
+#include "explain/pairs.h"
 #include "render/html.h"
 #include "render/terminal.h"
 

@@ -68,13 +68,8 @@ void html_headline(struct html_page *page, enum tone tone, const char *word, con
 {
 	static const char *const classes[] = { "plain", "good", "bad", "doubt" };
 	GString *markup = html_part(page);
-	va_list arguments;
+	g_autofree char *text = FORMATTED(format), *title = page->title;
 
-	va_start(arguments, format);
-
-	g_autofree char *text = g_strdup_vprintf(format, arguments), *title = page->title;
-
-	va_end(arguments);
 	g_string_append_printf(markup, "<h1 class=\"%s\">", classes[tone]);
 	if (word)
 		put_element(markup, "<strong>", word, "</strong> ");
@@ -89,13 +84,8 @@ void html_heading(struct html_page *page, const char *title)
 
 void html_paragraph(struct html_page *page, const char *format, ...)
 {
-	va_list arguments;
+	g_autofree char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-
-	va_end(arguments);
 	put_element(html_part(page), "<p>", text, "</p>\n");
 }
 

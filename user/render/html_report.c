@@ -160,14 +160,10 @@ static void put_changes(struct html_page *page, const struct report *report, str
 bool html_report(struct html_page *page, const struct examination *examination, const char *path,
                  GError **error)
 {
-	static const enum tone tones[] = {
-		[VERDICT_COMPLETE] = TONE_GOOD, [VERDICT_LOSSY] = TONE_BAD, [VERDICT_UNQUALIFIED] = TONE_DOUBT
-	};
 	const struct report *report = &examination->report;
-	struct clock_traits clock = clock_traits(report->evidence->manifest.clock);
-	g_autofree char *sentence = verdict_sentence(report);
+	struct clock_traits clock = report_clock(report);
 
-	html_headline(page, tones[report->verdict], verdict_word(report->verdict), "%s", sentence);
+	html_verdict(page, report);
 	put_sentence(page, command_sentence(report));
 	put_sentence(page, window_sentence(report));
 	if (!html_timeline(page, examination, error))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "render/html.h"
-#include "trace/examine.h"
+#include "examine/examine.h"
 
 /* The verdict, the timeline, the findings, the ledger, the evidence budget and the manifest. */
 bool html_report(struct html_page *page, const struct examination *examination, const char *path,

@@ -122,8 +122,7 @@ bool html_timeline(struct html_page *page, const struct examination *examination
 	g_autoptr(json_t) data = json_pack(
 		"{ss sI sI sI sb so}", "start", start, "span", (json_int_t)(report->end - report->start),
 		"wholeFrom", (json_int_t)(MAX(report->whole_from, report->start) - report->start), "slice",
-		(json_int_t)activity->slice, "nanoseconds",
-		clock_traits(report->evidence->manifest.clock).nanoseconds, "lanes", lanes);
+		(json_int_t)activity->slice, "nanoseconds", report_clock(report).nanoseconds, "lanes", lanes);
 
 	activity_free(activity);
 	put_frame(page, report, file);

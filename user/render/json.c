@@ -61,13 +61,18 @@ static json_t *cpu_json(const void *report, const void *item)
 	                 intervals);
 }
 
-static json_t *change_json(const void *report, const void *item)
+json_t *change_json(const void *unused, const void *item)
 {
 	const struct change *change = item;
 
 	return json_pack("{so so so so}", "time_ns", count_json(change->time), "file",
 	                 text_json(change->file), "action", text_json(change->action), "by",
 	                 text_json(change->by));
+}
+
+json_t *window_json(const struct report *report)
+{
+	return json_pack("{so so}", "start_ns", count_json(report->start), "end_ns", count_json(report->end));
 }
 
 static json_t *clock_json(const char *clock)

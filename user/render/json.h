@@ -18,3 +18,6 @@ void open_document_json(FILE *out, json_t *document, GArray *findings);
 typedef json_t *item_converter(const void *context, const void *item);
 /* An item at a time: a ledger can have a million rows. */
 void put_list(FILE *out, const char *name, const void *context, GArray *items, item_converter *convert);
+
+item_converter change_json;
+json_t *window_json(const struct report *report);

@@ -18,11 +18,7 @@ struct view {
 static const char *compose(struct view *view, const char *format, ...) G_GNUC_PRINTF(2, 3);
 static const char *compose(struct view *view, const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_ptr_array_add(view->texts, g_strdup_vprintf(format, arguments));
-	va_end(arguments);
+	g_ptr_array_add(view->texts, FORMATTED(format));
 	return view->texts->pdata[view->texts->len - 1];
 }
 
@@ -101,18 +97,13 @@ static const char *of_how_many(struct view *view, size_t shown, int64_t all)
 
 static void show_verdict(struct view *view)
 {
-	static const enum colour colours[] = { GREEN, RED, YELLOW };
-	static const enum tone tones[] = { TONE_GOOD, TONE_BAD, TONE_DOUBT };
 	const struct latency *latency = view->latency;
-	enum verdict verdict = latency->report->verdict;
-	g_autofree char *sentence = verdict_sentence(latency->report);
 	struct sheet *sheet = view->sheet;
 
 	if (sheet->page) {
-		html_headline(sheet->page, tones[verdict], verdict_word(verdict), "%s", sentence);
+		html_verdict(sheet->page, latency->report);
 	} else {
-		say(sheet->terminal, colours[verdict], "%s", verdict_word(verdict));
-		say(sheet->terminal, PLAIN, ": %s", sentence);
+		say_verdict(sheet->terminal, latency->report);
 		newline(sheet->terminal);
 	}
 	if (!latency->proven)
@@ -120,7 +111,7 @@ static void show_verdict(struct view *view)
 			sheet,
 			"Unproven: these times are what the records show. Loss that left no mark would "
 			"falsify them.");
-	else if (verdict != VERDICT_COMPLETE)
+	else if (latency->report->verdict != VERDICT_COMPLETE)
 		sheet_paragraph(
 			sheet,
 			"Time that a gap could hide anything in is given as unknown. The rest is proven.");

@@ -1,7 +1,7 @@
 /* The answer of `latency`, in each of its forms. `top` is the most entries of a list. */
 #pragma once
 
-#include "analysis/latency.h"
+#include "latency/latency.h"
 #include "render/sheet.h"
 
 void render_latency(struct sheet *sheet, const struct latency *latency, size_t top);

@@ -234,7 +234,7 @@ static json_t *ranking_json(const struct latency *latency, const struct ranking 
 	return list;
 }
 
-static json_t *window_json(const struct latency *latency)
+static json_t *worst_window_json(const struct latency *latency)
 {
 	const struct window *window = &latency->finder.worst;
 
@@ -272,8 +272,7 @@ static json_t *window_json(const struct latency *latency)
 
 static int by_beginning(const void *left, const void *right)
 {
-	return descending((*(struct request *const *)right)->serial,
-	                  (*(struct request *const *)left)->serial);
+	return ORDER((*(struct request *const *)left)->serial, (*(struct request *const *)right)->serial);
 }
 
 static void put_requests(FILE *out, const struct latency *latency)
@@ -298,10 +297,8 @@ void render_latency_json(FILE *out, const struct latency *latency, size_t top)
 	const struct scheduler *scheduler = &latency->scheduler;
 	const struct functions *functions = &latency->functions;
 	const struct distribution *samples = latency->finder.samples;
-	json_t *document =
-		json_pack("{ss sb s{so so}}", "verdict", verdict_name(latency->report->verdict), "proven",
-	                  latency->proven, "window", "start_ns", count_json(latency->report->start), "end_ns",
-	                  count_json(latency->report->end));
+	json_t *document = json_pack("{ss sb so}", "verdict", verdict_name(latency->report->verdict),
+	                             "proven", latency->proven, "window", window_json(latency->report));
 
 	set(document, "counts",
 	    json_pack("{so so so so so so so}", "requests", count_json(scheduler->requests.begun),
@@ -309,7 +306,7 @@ void render_latency_json(FILE *out, const struct latency *latency, size_t top)
 	              count_json(latency->tasks->len), "functions", count_json(latency->heaviest->len),
 	              "whole_frames", count_json(functions->whole), "broken_frames",
 	              count_json(functions->broken), "partial_frames", count_json(functions->partial)));
-	set(document, "worst_window", window_json(latency));
+	set(document, "worst_window", worst_window_json(latency));
 	set(document, "samples",
 	    json_pack("{so so so}", "timerlat_irq", distribution_json(&samples[SAMPLE_TIMER_IRQ]),
 	              "timerlat_thread", distribution_json(&samples[SAMPLE_TIMER_THREAD]), "osnoise",

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "base/text.h"
+#include "render/json.h"
 #include "render/plot.h"
 
 #define FILL_WIDTH 20
@@ -69,10 +70,7 @@ void render_live_start(const struct live *live, const struct vitals *vitals)
 void render_live_change(const struct live *live, const struct change *change)
 {
 	if (live->style == LIVE_JSON) {
-		put_json(live, "change",
-		         json_pack("{so so so so}", "time_ns", count_json(change->time), "file",
-		                   text_json(change->file), "action", text_json(change->action), "by",
-		                   text_json(change->by)));
+		put_json(live, "change", change_json(NULL, change));
 	} else {
 		begin_line(live);
 		say(live->terminal, PLAIN, "%s was %s%s%s", change->file, change->action,
@@ -128,7 +126,7 @@ static int by_trouble(const void *a, const void *b)
 
 	if (pulse_lost(left) != pulse_lost(right))
 		return pulse_lost(left) < pulse_lost(right) ? 1 : -1;
-	return (left->rate < right->rate) - (left->rate > right->rate);
+	return ORDER(right->rate, left->rate);
 }
 
 /* The cursor goes back to the table's top, so whatever is printed next takes its place. */

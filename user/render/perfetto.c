@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/latency_clues.h"
+#include "latency/clues.h"
 #include "render/summary.h"
 #include "trace/clock.h"
 

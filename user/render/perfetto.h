@@ -1,6 +1,6 @@
 /* A trace and its gaps in the JSON trace event format, which Perfetto's viewer opens. */
 #pragma once
 
-#include "trace/examine.h"
+#include "examine/examine.h"
 
 bool save_perfetto(const struct examination *examination, const char *path, GError **error);

@@ -94,7 +94,7 @@ static int by_share(const void *left, const void *right)
 {
 	const struct cpu_share *a = left, *b = right;
 
-	return (a->share < b->share) - (a->share > b->share);
+	return ORDER(b->share, a->share);
 }
 
 static void render_cpus(struct sheet *sheet, const struct prices *prices)

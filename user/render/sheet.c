@@ -27,13 +27,8 @@ static void say_paragraph(struct terminal terminal, enum colour colour, const ch
 
 void sheet_headline(struct sheet *sheet, const char *format, ...)
 {
-	va_list arguments;
+	g_autofree char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-
-	va_end(arguments);
 	if (sheet->page)
 		html_headline(sheet->page, TONE_PLAIN, NULL, "%s", text);
 	else
@@ -48,13 +43,8 @@ void sheet_heading(struct sheet *sheet, const char *title)
 
 void sheet_paragraph(struct sheet *sheet, const char *format, ...)
 {
-	va_list arguments;
+	g_autofree char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-
-	va_end(arguments);
 	if (sheet->page) {
 		html_paragraph(sheet->page, "%s", text);
 		return;

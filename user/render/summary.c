@@ -1,13 +1,8 @@
 #include "render/summary.h"
 
-#include "trace/clock.h"
+#include "analysis/outcome.h"
 
-static struct clock_traits clock_of(const struct report *report)
-{
-	return clock_traits(report->evidence->manifest.clock);
-}
-
-const char *verdict_word(enum verdict verdict)
+static const char *verdict_word(enum verdict verdict)
 {
 	return (const char *[]){ "COMPLETE", "LOSSY", "UNQUALIFIED" }[verdict];
 }
@@ -35,7 +30,7 @@ static char *file_sentence(const struct report *report)
 	                       grouped(report->retained).text, plural(report->retained));
 	if (report->start != UNKNOWN)
 		g_string_append_printf(text, " in %s",
-		                       span_phrase(clock_of(report), report->end - report->start).text);
+		                       span_phrase(report_clock(report), report->end - report->start).text);
 	g_string_append(text, report->verdict == VERDICT_LOSSY
 	                              ? "."
 	                              : "; no loss is proven, and with no witness neither is completeness.");
@@ -47,7 +42,7 @@ char *verdict_sentence(const struct report *report)
 	if (report->file)
 		return file_sentence(report);
 
-	struct phrase span = span_phrase(clock_of(report), report->end - report->start);
+	struct phrase span = span_phrase(report_clock(report), report->end - report->start);
 	int64_t missing = 0, other = 0, cpus = 0;
 
 	if (report->verdict != VERDICT_LOSSY)
@@ -77,22 +72,14 @@ char *verdict_sentence(const struct report *report)
 
 char *command_sentence(const struct report *report)
 {
-	const struct command_facts *command = &report->evidence->manifest.command;
+	g_autofree char *failure = describe_failure(&report->evidence->manifest.command);
 
-	if (!command->argv || command->stopped_by_recorder)
-		return NULL;
-	if (command->signal != UNKNOWN)
-		return g_strdup_printf("The command %s was killed by signal %" PRId64 ".", command->argv[0],
-		                       command->signal);
-	if (command->exit_status > 0)
-		return g_strdup_printf("The command %s failed with status %" PRId64 ".", command->argv[0],
-		                       command->exit_status);
-	return NULL;
+	return failure ? g_strconcat(failure, ".", NULL) : NULL;
 }
 
 char *window_sentence(const struct report *report)
 {
-	struct clock_traits clock = clock_of(report);
+	struct clock_traits clock = report_clock(report);
 	const char *name = report->evidence->manifest.clock;
 	GString *text = g_string_new("");
 
@@ -129,18 +116,13 @@ char *own_share_sentence(const struct report *report)
 	           : NULL;
 }
 
-static int compare(int64_t a, int64_t b)
-{
-	return (a > b) - (a < b);
-}
-
 static int by_importance(const void *a, const void *b)
 {
 	const struct row *left = a, *right = b;
 
-	return compare(positive(right->missing), positive(left->missing)) ?:
-	       compare(right->surplus || right->uncertain, left->surplus || left->uncertain) ?:
-	       compare(right->retained, left->retained) ?: compare(right->fired, left->fired);
+	return ORDER(positive(right->missing), positive(left->missing)) ?:
+	       ORDER(right->surplus || right->uncertain, left->surplus || left->uncertain) ?:
+	       ORDER(right->retained, left->retained) ?: ORDER(right->fired, left->fired);
 }
 
 GArray *rows_by_event(const struct report *report)
@@ -162,8 +144,8 @@ static int by_trouble(const void *a, const void *b)
 {
 	const struct cpu_report *left = *(void *const *)a, *right = *(void *const *)b;
 
-	return compare(positive(right->missing) + positive(right->lost_other), positive(left->missing) + positive(left->lost_other)) ?:
-	       compare(right->whole_from, left->whole_from) ?: compare(right->retained, left->retained);
+	return ORDER(positive(right->missing) + positive(right->lost_other), positive(left->missing) + positive(left->lost_other)) ?:
+	       ORDER(right->whole_from, left->whole_from) ?: ORDER(right->retained, left->retained);
 }
 
 GPtrArray *cpus_to_show(const struct report *report, size_t most)
@@ -195,7 +177,7 @@ static int64_t lost_in(const struct interval *interval)
 
 static int by_total(const void *a, const void *b)
 {
-	return compare(((const struct shown_gap *)b)->total, ((const struct shown_gap *)a)->total);
+	return ORDER(((const struct shown_gap *)b)->total, ((const struct shown_gap *)a)->total);
 }
 
 GArray *gaps_by_size(const struct report *report)
@@ -218,8 +200,7 @@ char *gap_contents(const struct report *report, const struct interval *interval)
 
 	EACH (struct event_count, count, interval->missing)
 		largest = count->count > largest.count ? *count : largest;
-	if (!total && (interval->records == UNKNOWN || report->file ||
-	               g_strcmp0(report->evidence->manifest.mode, "watch") == 0))
+	if (!total && (interval->records == UNKNOWN || report->file || evidence_is_watched(report->evidence)))
 		return g_strdup("records, of which no number is known");
 	if (!largest.count)
 		return total ? g_strdup_printf("%s record%s", grouped(total).text, plural(total))
@@ -229,4 +210,25 @@ char *gap_contents(const struct report *report, const struct interval *interval)
 	                       total > largest.count ? " and " : "",
 	                       total > largest.count ? grouped(total - largest.count).text : "",
 	                       total > largest.count ? " more" : "");
+}
+
+void say_verdict(struct terminal terminal, const struct report *report)
+{
+	static const enum colour colours[] = {
+		[VERDICT_COMPLETE] = GREEN, [VERDICT_LOSSY] = RED, [VERDICT_UNQUALIFIED] = YELLOW
+	};
+	g_autofree char *sentence = verdict_sentence(report);
+
+	say(terminal, colours[report->verdict], "%s", verdict_word(report->verdict));
+	say(terminal, PLAIN, ": %s", sentence);
+}
+
+void html_verdict(struct html_page *page, const struct report *report)
+{
+	static const enum tone tones[] = {
+		[VERDICT_COMPLETE] = TONE_GOOD, [VERDICT_LOSSY] = TONE_BAD, [VERDICT_UNQUALIFIED] = TONE_DOUBT
+	};
+	g_autofree char *sentence = verdict_sentence(report);
+
+	html_headline(page, tones[report->verdict], verdict_word(report->verdict), "%s", sentence);
 }

@@ -1,11 +1,14 @@
 /* The sentences and orders that the text and the page of a report share. */
 #pragma once
 
-#include "judge/judge.h"
+#include "render/html.h"
+#include "render/terminal.h"
 
-/* "LOSSY", and what follows it. */
-const char *verdict_word(enum verdict verdict);
+/* What follows the verdict's word. */
 char *verdict_sentence(const struct report *report);
+/* The word and the sentence. The terminal's line is left open. */
+void say_verdict(struct terminal terminal, const struct report *report);
+void html_verdict(struct html_page *page, const struct report *report);
 /* That COMMAND failed, or NULL. */
 char *command_sentence(const struct report *report);
 char *window_sentence(const struct report *report);

@@ -19,14 +19,9 @@ struct terminal terminal_for(FILE *out)
 void say(struct terminal terminal, enum colour colour, const char *format, ...)
 {
 	static const char *const codes[] = { "0", "1", "2", "1;31", "1;32", "1;33" };
-	va_list arguments;
-
-	va_start(arguments, format);
-
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	g_autofree char *text = FORMATTED(format);
 	g_autofree char *safe = printable(text);
 
-	va_end(arguments);
 	if (terminal.colour && colour != PLAIN)
 		fprintf(terminal.out, "\033[%sm%s\033[0m", codes[colour], safe);
 	else

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "judge/finding.h"
+#include "base/finding.h"
 
 #define SCREEN_WIDTH 100
 

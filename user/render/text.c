@@ -29,13 +29,9 @@ static void render_sentence(const struct page *page, char *owned)
 
 static void render_verdict(const struct page *page)
 {
-	static const enum colour colours[] = {
-		[VERDICT_COMPLETE] = GREEN, [VERDICT_LOSSY] = RED, [VERDICT_UNQUALIFIED] = YELLOW
-	};
-	g_autofree char *sentence = verdict_sentence(page->report), *command = command_sentence(page->report);
+	g_autofree char *command = command_sentence(page->report);
 
-	say(page->terminal, colours[page->report->verdict], "%s", verdict_word(page->report->verdict));
-	say(page->terminal, PLAIN, ": %s", sentence);
+	say_verdict(page->terminal, page->report);
 	if (command)
 		say(page->terminal, YELLOW, " %s", command);
 	newline(page->terminal);
@@ -184,7 +180,7 @@ static void render_source(const struct page *page, const char *path)
 
 void render_report_text(struct terminal terminal, const struct report *report, const char *path)
 {
-	const struct page page = { terminal, report, clock_traits(report->evidence->manifest.clock) };
+	const struct page page = { terminal, report, report_clock(report) };
 
 	render_verdict(&page);
 	render_ledger(&page);

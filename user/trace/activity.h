@@ -1,7 +1,6 @@
 /* How many records each CPU has in each slice of a window. */
 #pragma once
 
-#include "judge/census.h"
 #include "trace/reader.h"
 
 struct activity {

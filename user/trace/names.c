@@ -47,7 +47,7 @@ static int by_address(const void *a, const void *b)
 {
 	uint64_t left = ((const struct symbol *)a)->address, right = ((const struct symbol *)b)->address;
 
-	return (left > right) - (left < right);
+	return ORDER(left, right);
 }
 
 /* Lines of "ADDRESS TYPE NAME", with a tab and a module after some. Without privilege every address is 0. */

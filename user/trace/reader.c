@@ -62,11 +62,8 @@ static void free_event(void *pointer)
 
 bool event_name_is(const char *one, const char *other)
 {
-	const char *colon = strchr(one, ':'), *other_colon = strchr(other, ':');
-
-	return colon && other_colon
-	               ? strcmp(one, other) == 0
-	               : strcmp(colon ? colon + 1 : one, other_colon ? other_colon + 1 : other) == 0;
+	return strchr(one, ':') && strchr(other, ':') ? strcmp(one, other) == 0
+	                                              : strcmp(bare_name(one), bare_name(other)) == 0;
 }
 
 bool trace_event_is(const struct trace_event *event, const char *name)
@@ -105,16 +102,6 @@ void end_progress(struct trace_file *file)
 	reading->done = 0;
 	if (reading->options.progress)
 		reading->options.progress(reading->total, reading->total);
-}
-
-int open_scratch(const char *path, GError **error)
-{
-	int fd = open(g_get_tmp_dir(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-
-	if (fd < 0)
-		fail_errno(error, "set TMPDIR to a folder with room: cannot make a temporary copy of %s",
-		           path);
-	return fd;
 }
 
 /* trace-cmd stores a latency tracer's result as text. */

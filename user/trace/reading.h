@@ -41,8 +41,6 @@ struct trace_event *add_event(struct trace_file *file, const char *system, const
 int find_or_add_instance(struct trace_file *file, struct slice name);
 void note_progress(struct trace_file *file, int64_t bytes);
 void end_progress(struct trace_file *file);
-/* An unnamed file that is gone when it is closed, or -1. */
-int open_scratch(const char *path, GError **error);
 void event_details_free(struct event_details *details);
 
 static inline struct slice slice_of(const char *text)

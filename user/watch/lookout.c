@@ -6,6 +6,7 @@
 
 #include "capture/catalog.h"
 #include "capture/filtering.h"
+#include "capture/kallsyms.h"
 
 #define SPARE_SLOTS 512 /* for the events of modules that are loaded later */
 #define MOST_STEPS 16384

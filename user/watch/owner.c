@@ -254,7 +254,7 @@ static void describe(struct owner *owner, const struct settings *settings)
 	g_strfreev(manifest->options);
 	manifest->options = g_strdupv(settings->options);
 	manifest->overwrite = settings->survey.overwrite;
-	manifest->follows_children = g_strv_contains((const char *const *)manifest->options, "event-fork");
+	manifest->follows_children = manifest_has_option(manifest, "event-fork");
 	manifest->page_size = INT64_C(1) << g_bit_storage(MAX(settings->survey.page_bytes, KB));
 	for (size_t i = 0; i < length(owner->evidence->cpus); i++) {
 		struct cpu_facts *cpu = AT(owner->evidence->cpus, struct cpu_facts, i);

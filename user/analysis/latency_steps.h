@@ -1,9 +1,0 @@
-/* Reads a window's records once more, for its largest steps and for what ran in it. */
-#pragma once
-
-#include "analysis/latency_tasks.h"
-#include "analysis/latency_window.h"
-
-/* The window points to the parties of `scheduler`, which starts zeroed and needs clearing afterwards. */
-bool describe_window(struct window *window, const struct ground *ground, struct decoder *decoder,
-                     struct scheduler *scheduler, GError **error);
