@@ -1,6 +1,6 @@
 /* Times ftrace's probe and the witness in place, with a program on each side of them. */
-#include "kernel.bpf.h"
 #include "cost.h"
+#include "kernel.bpf.h"
 
 char LICENSE[] SEC("license") = "GPL";
 

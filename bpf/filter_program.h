@@ -1,5 +1,7 @@
-/* A filter, compiled to steps that each test one field and name the next step. user/filter/compile.c makes
- * it. */
+/*
+ * A filter, compiled to steps that each test one field and name the next step. user/filter/compile.c makes
+ * it.
+ */
 #pragma once
 
 #include <linux/types.h>

@@ -1,8 +1,8 @@
 /* Finds out whether a task can be preempted inside a tracepoint, by having it happen. */
+#include "shared.h"
 #include "vmlinux.h"
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
-#include "shared.h"
 
 char LICENSE[] SEC("license") = "GPL";
 

@@ -1,10 +1,10 @@
 /* Settings and maps of the witness. */
 #pragma once
 
+#include "shared.h"
 #include "vmlinux.h"
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
-#include "shared.h"
 
 /* Fixed before loading, so the verifier removes what a capture does not use. */
 const volatile __u32 slot_count = FIRST_EVENT_SLOT;

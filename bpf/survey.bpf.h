@@ -134,7 +134,8 @@ static long forget_file(__u32 index, void *unused)
 	return 0;
 }
 
-/* An instance leaves the kernel's list before its events stop, and keeps its rings until its files are gone.
+/*
+ * An instance leaves the kernel's list before its events stop, and keeps its rings until its files are gone.
  */
 static __always_inline void look(bool list_sightings)
 {

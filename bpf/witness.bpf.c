@@ -103,7 +103,8 @@ static __always_inline enum counter scope_verdict(__u64 *arguments, __u32 rule)
 	return current_in_scope() || (rule == SCOPE_WAKEUP && task_listed(arguments[0])) ? PASSED : REJECTED;
 }
 
-/* Each event gets a copy of its own: the kernel's recursion guard, and its count of misses, are per program.
+/*
+ * Each event gets a copy of its own: the kernel's recursion guard, and its count of misses, are per program.
  */
 SEC("raw_tp")
 int count_tracepoint(__u64 *arguments)
@@ -130,7 +131,8 @@ int watch_tracepoint(void *context)
 	return 0;
 }
 
-/* From the tracepoint of a switch to the switch itself, the function tracers each have a rule of their own.
+/*
+ * From the tracepoint of a switch to the switch itself, the function tracers each have a rule of their own.
  */
 static __always_inline enum counter function_verdict(__u32 rule)
 {

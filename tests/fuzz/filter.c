@@ -1,5 +1,7 @@
-/* Any text either parses or is pointed at. What parses compiles and runs, and the lint's corrections parse
- * too. */
+/*
+ * Any text either parses or is pointed at. What parses compiles and runs, and the lint's corrections parse
+ * too.
+ */
 #include <stdlib.h>
 #include <string.h>
 

@@ -5,11 +5,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "explain/inquire.h"
 #include "render/explain.h"
 #include "render/json.h"
 #include "render/text.h"
 #include "support/made_trace.h"
-#include "explain/inquire.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

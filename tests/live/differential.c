@@ -1,5 +1,7 @@
-/* Seeded random filters over real events: the kernel, the BPF predicate and the one on stored records must
- * all agree. */
+/*
+ * Seeded random filters over real events: the kernel, the BPF predicate and the one on stored records must
+ * all agree.
+ */
 #include "live/harness.h"
 
 #include <stdio.h>
@@ -167,8 +169,10 @@ static int64_t expect_agreement(const json_t *report)
 	json_array_foreach (member(report, "manifest.events"), i, event) {
 		const char *name = text(event, "name");
 
-		/* A firing that the kernel kept from the predicate is uncertain, and surplus if it was
-		 * recorded. */
+		/*
+		 * A firing that the kernel kept from the predicate is uncertain, and surplus if it was
+		 * recorded.
+		 */
 		expect(!ledger(report, name, "missing") &&
 		               ledger(report, name, "surplus") <= ledger(report, name, "uncertain"),
 		       "%s: %s: %" PRId64 " missing, %" PRId64 " surplus", name, text(event, "filter"),

@@ -105,7 +105,8 @@ TEST(a_flight_recording_is_whole_from_where_it_says)
 	expect_absence(kept, "present", NULL);
 }
 
-/* Starts a long sleep on CPU 1 and waits until the task is in it. Returns the sleep's entry in unmatched[].
+/*
+ * Starts a long sleep on CPU 1 and waits until the task is in it. Returns the sleep's entry in unmatched[].
  */
 static json_t *record_a_sleep(const char *flags, const char *then, json_t **report)
 {

@@ -49,8 +49,10 @@ TEST(filters_stay_exact_at_edges_under_full_load)
 
 TEST(a_filter_that_lets_too_much_through_is_told_from_loss)
 {
-	/* The bad write removes the filter. Then the ring overflows too, so the counts alone would show only
-	 * loss. */
+	/*
+	 * The bad write removes the filter. Then the ring overflows too, so the counts alone would show only
+	 * loss.
+	 */
 	json_t *report = record("--mode overwrite -b 8 -e $G -f 'pid == 0' -- sh -c 'load -c 1 5000; echo "
 	                        "nonsense >" GETSID_FILTER "; load -c 1 -a 10 50'");
 

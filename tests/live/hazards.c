@@ -19,8 +19,10 @@ TEST(compat_system_calls_are_counted_as_ftrace_records_them)
 
 TEST(interrupts_that_nest_in_the_witness_are_counted)
 {
-	/* RCU frees each closed pipe's files in a softirq, now and then while the task is in the same
-	 * program. */
+	/*
+	 * RCU frees each closed pipe's files in a softirq, now and then while the task is in the same
+	 * program.
+	 */
 	json_t *report = NULL;
 
 	for (int try = 0; try < (in_guest() ? 4 : 20) && !(report && find_finding(report, "witness-missed"));

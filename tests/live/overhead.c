@@ -1,5 +1,7 @@
-/* `overhead`, against counts and sizes that are known by construction. How true its times are is for `make
- * bench`. */
+/*
+ * `overhead`, against counts and sizes that are known by construction. How true its times are is for `make
+ * bench`.
+ */
 #include "live/harness.h"
 
 #include <math.h>

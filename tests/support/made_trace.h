@@ -1,5 +1,7 @@
-/* Writes trace.dat files in every form, with records that are known by construction. trace-cmd reads them
- * too. */
+/*
+ * Writes trace.dat files in every form, with records that are known by construction. trace-cmd reads them
+ * too.
+ */
 #pragma once
 
 #include "base/base.h"

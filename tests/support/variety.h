@@ -1,5 +1,7 @@
-/* What tools/variety.c does, and the values that it draws from. Filters that test these values split its
- * events. */
+/*
+ * What tools/variety.c does, and the values that it draws from. Filters that test these values split its
+ * events.
+ */
 #pragma once
 
 /* As a descriptor, a PID or an address, none of them is valid, in 32 bits or in 64. */

@@ -1,5 +1,7 @@
-/* empty-probe raw|perf TRACEPOINT|ID COMMAND...: runs COMMAND with the cheapest BPF program there is
- * attached. */
+/*
+ * empty-probe raw|perf TRACEPOINT|ID COMMAND...: runs COMMAND with the cheapest BPF program there is
+ * attached.
+ */
 #include <linux/bpf.h>
 #include <linux/perf_event.h>
 #include <stdint.h>

@@ -211,7 +211,8 @@ int main(int argc, char **argv)
 	alarm(limit); /* a test that dies leaves no load behind */
 	if (job.cpu >= 0)
 		pin(job.cpu);
-	/* Not FIFO, which would starve PREEMPT_RT's own timer and RCU threads of the same priority for good.
+	/*
+	 * Not FIFO, which would starve PREEMPT_RT's own timer and RCU threads of the same priority for good.
 	 */
 	if (job.priority && sched_setscheduler(0, SCHED_RR, &(struct sched_param){ (int)job.priority }))
 		return 1;

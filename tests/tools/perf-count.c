@@ -1,5 +1,7 @@
-/* perf-count EVENT_ID SHELL_COMMAND: what `perf stat` does, small enough for a guest. Writes the file
- * "count". */
+/*
+ * perf-count EVENT_ID SHELL_COMMAND: what `perf stat` does, small enough for a guest. Writes the file
+ * "count".
+ */
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -9,8 +9,10 @@
 static const char requests[] = AT_TIME(0, 1, "go: id=1") AT_TIME(1, 2, "done: id=1") AT_TIME(0, 4, "go: id=2")
 	AT_TIME(1, 9, "other:");
 
-/* Makes a file's report that of a complete capture on the clock mono. The events are in the order of their
- * names. */
+/*
+ * Makes a file's report that of a complete capture on the clock mono. The events are in the order of their
+ * names.
+ */
 static void examine_as_witnessed(const char *lines, struct examination *examination)
 {
 	expect(examine(&(struct examine_request){ file_of_text(lines) }, examination, NULL), "refused");

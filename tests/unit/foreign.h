@@ -3,9 +3,9 @@
 
 #include <string.h>
 
+#include "examine/examine.h"
 #include "support/made_trace.h"
 #include "support/reports.h"
-#include "examine/examine.h"
 
 #define FIXTURES "tests/fixtures/traces/"
 

@@ -11,7 +11,8 @@ static void expect_split(const json_t *split, int running, int runnable, int blo
 	       "%d, %d, %d and %d us in %s", running, runnable, blocked, unknown, json_dumps(split, 0));
 }
 
-/* Task 1 runs for 30, sleeps for 70 until task 2 wakes it, waits 50 behind task 3, and runs for 50 on CPU 1.
+/*
+ * Task 1 runs for 30, sleeps for 70 until task 2 wakes it, waits 50 behind task 3, and runs for 50 on CPU 1.
  */
 static void write_one_sleep(struct script *script)
 {

@@ -1,4 +1,5 @@
-/* The worst window. The fixtures are the text of `trace` in a guest; their headers are the kernel's answer.
+/*
+ * The worst window. The fixtures are the text of `trace` in a guest; their headers are the kernel's answer.
  */
 #include <string.h>
 

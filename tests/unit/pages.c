@@ -3,8 +3,8 @@
 
 #include <traceevent/kbuffer.h>
 
-#include "trace/page.h"
 #include "examine/trim.h"
+#include "trace/page.h"
 
 #define PAGE 4096
 #define ROUNDS 300

@@ -31,8 +31,10 @@ struct surcharge {
 struct reference {
 	GArray *clocks; /* struct surcharge */
 	struct estimate stack_trace, filter_accepted, filter_rejected;
-	/* What the first probe on a system call costs beyond a further one. It is measured only if one is
-	 * recorded. */
+	/*
+	 * What the first probe on a system call costs beyond a further one. It is measured only if one is
+	 * recorded.
+	 */
 	struct estimate slow_path;
 	struct estimate tracer_record; /* with -p; all of it, not what it adds */
 };

@@ -1,8 +1,8 @@
 /* How COMMAND ended. */
 #pragma once
 
-#include "evidence/evidence.h"
 #include "base/finding.h"
+#include "evidence/evidence.h"
 
 bool command_failed(const struct command_facts *command);
 /* "The command make failed with status 2", or NULL if it did not fail. */

@@ -15,8 +15,7 @@ const char prices_leave_out[] =
 	"hooks on the scheduler, the witness and the drainer. Only --runs shows them all.";
 const char sampling_assumes[] =
 	"That assumes that each event is kept or dropped independently, with the same probability, and that "
-	"none "
-	"is lost. It does not hold for a sampler that keeps every Nth event or whole stretches of time.";
+	"none is lost. It does not hold for a sampler that keeps every Nth event or whole stretches of time.";
 
 static struct estimate scale(struct estimate estimate, double factor)
 {
@@ -332,12 +331,12 @@ static void state_intrusion(struct prices *prices)
 	double taken = prices->brackets.share.value * busiest / all;
 
 	if (taken >= INTRUSIVE_SHARE)
-		add_finding(&prices->findings, "measurement-intrusive", SEVERITY_NOTE,
-		            "Measuring took %.0f%% of the busiest CPU. The costs allow for that, but a "
-		            "workload that "
-		            "runs flat out fires faster under `record`, and its rates and shares are then "
-		            "higher.",
-		            100 * taken);
+		add_finding(
+			&prices->findings, "measurement-intrusive", SEVERITY_NOTE,
+			"Measuring took %.0f%% of the busiest CPU. The costs allow for that, but a workload "
+			"that runs flat out fires faster under `record`, and its rates and shares are then "
+			"higher.",
+			100 * taken);
 }
 
 static void state_slowdown(struct prices *prices)

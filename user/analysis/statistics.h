@@ -28,7 +28,8 @@ json_t *real_json(double value);
 json_t *estimate_json(struct estimate estimate);
 
 void sort_counts(GArray *counts); /* int64_t */
-/* The nearest rank, so always one of the values: 0.5 is the median, 1 the maximum. UNKNOWN if there is none.
+/*
+ * The nearest rank, so always one of the values: 0.5 is the median, 1 the maximum. UNKNOWN if there is none.
  */
 int64_t percentile(const GArray *sorted_counts, double fraction);
 

@@ -1,4 +1,5 @@
-/* What passed through the rings in one run: the records' sizes, their flow over time, and COMMAND's markers.
+/*
+ * What passed through the rings in one run: the records' sizes, their flow over time, and COMMAND's markers.
  */
 #pragma once
 

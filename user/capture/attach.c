@@ -110,8 +110,10 @@ static bool attach_tracepoint(struct witness *witness, struct event_facts *event
 	                                            SLOT_PREDICATE, event->id, slot));
 }
 
-/* One uprobe event cannot serve ftrace and perf together, so the witness sets a probe of its own at the same
- * place. */
+/*
+ * One uprobe event cannot serve ftrace and perf together, so the witness sets a probe of its own at the same
+ * place.
+ */
 static bool attach_uprobe(struct witness *witness, const struct event_facts *event, size_t slot)
 {
 	struct probe_site site = probe_site(event->probe);

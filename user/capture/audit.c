@@ -4,12 +4,12 @@
 
 #include "capture/bpf.h"
 #include "capture/catalog.h"
+#include "capture/filtering.h"
 #include "capture/host.h"
 #include "capture/instance.h"
 #include "capture/signals.h"
 #include "capture/witness.h"
 #include "capture/workload.h"
-#include "filter/diagnose.h"
 
 struct auditor {
 	const struct plan *plan;
@@ -102,51 +102,18 @@ static bool count_firings(struct auditor *auditor, struct preemption preemption,
 	g_autoptr(GArray) after = witness_totals(witness);
 
 	witness_stop(witness);
+	auditor->audit->counted = true;
 	for (size_t i = 0; i < length(after); i++) {
 		const struct event_facts *event =
 			AT(auditor->evidence.manifest.events, struct event_facts, i);
 		const struct totals *old = AT(before, struct totals, i), *new = AT(after, struct totals, i);
 		struct audited_filter *entry = AT(auditor->audit->filters, struct audited_filter, i);
-		int64_t blind = new->blind - old->blind, undecided = new->undecided - old->undecided;
 
-		if (event->unwitnessed)
-			add_finding(&auditor->audit->findings, "event-not-witnessed", SEVERITY_WARNING,
-			            "%s cannot be counted: %s.", event->name, event->unwitnessed)
-				->event = g_strdup(event->name);
-		else if (blind || undecided > 0)
-			add_finding(&auditor->audit->findings, "count-uncertain", SEVERITY_WARNING,
-			            "Up to %s more firings of %s may have matched.",
-			            grouped(blind + positive(undecided)).text, event->name)
-				->event = g_strdup(event->name);
 		entry->fired = event->unwitnessed ? UNKNOWN : new->fired - old->fired;
 		entry->matched = event->unwitnessed ? UNKNOWN : new->passed - old->passed;
-		entry->exact = !blind && undecided <= 0;
+		entry->doubt = new->blind - old->blind + positive(new->undecided - old->undecided);
 	}
 	return started;
-}
-
-static void state_findings(struct auditor *auditor)
-{
-	const struct manifest *manifest = &auditor->evidence.manifest;
-	struct audit *audit = auditor->audit;
-
-	for (size_t i = 0; i < length(audit->filters); i++) {
-		const struct audited_filter *entry = AT(audit->filters, struct audited_filter, i);
-		const struct event_facts *event = AT(manifest->events, struct event_facts, i);
-
-		if (entry->kernel.state == FILTER_FAILED)
-			add_rejection_finding(
-				&audit->findings, event, entry->kernel.expression, manifest->dialect,
-				&(struct misfit){ entry->kernel.position, entry->kernel.complaint });
-		else if (entry->kernel.state == FILTER_INSTALLED)
-			add_filter_findings(&audit->findings, event, manifest->dialect, entry->fired,
-			                    entry->exact ? entry->matched : UNKNOWN, SEVERITY_ERROR);
-	}
-	if (audit->command.argv && !audit->command.stopped_by_recorder && audit->command.exit_status != 0)
-		add_finding(&audit->findings, "command-failed", SEVERITY_WARNING,
-		            "The command %s failed, so it may not have fired what it should.",
-		            audit->command.argv[0]);
-	sort_findings(audit->findings);
 }
 
 static bool run_audit(struct auditor *auditor, GError **error)
@@ -165,7 +132,7 @@ static bool run_audit(struct auditor *auditor, GError **error)
 	if (counting && !count_firings(auditor, preemption, error))
 		return false;
 	workload_stop(&auditor->workload, &auditor->audit->command);
-	state_findings(auditor);
+	audit_conclude(auditor->audit, manifest);
 	return true;
 }
 
@@ -184,14 +151,4 @@ bool audit_filters(const struct plan *plan, struct audit *audit, GError **error)
 	close_fd(&auditor.signals);
 	evidence_clear(&auditor.evidence);
 	return done;
-}
-
-void audit_clear(struct audit *audit)
-{
-	EACH (struct audited_filter, entry, audit->filters) {
-		g_free(entry->event);
-		kernel_filter_clear(&entry->kernel);
-	}
-	g_clear_pointer(&audit->filters, g_array_unref);
-	findings_clear(&audit->findings);
 }

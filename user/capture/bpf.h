@@ -27,7 +27,8 @@ struct patch {
 	int32_t marker, value;
 };
 
-/* Loads a copy of a loaded program with some constants replaced. Returns a descriptor or a negative number.
+/*
+ * Loads a copy of a loaded program with some constants replaced. Returns a descriptor or a negative number.
  */
 int clone_program(const struct bpf_program *program, const struct patch *patches, size_t patch_count);
 /* The same, as an fentry program for a function of vmlinux. */

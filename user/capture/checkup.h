@@ -1,24 +1,7 @@
-/* What this kernel offers, what is missing, and how to get it. */
+/* Tries what the other commands need of the kernel. */
 #pragma once
 
-#include "base/finding.h"
-
-enum availability {
-	AVAILABLE,
-	UNAVAILABLE,
-	UNDETERMINED
-};
-
-struct feature {
-	const char *name;
-	enum availability availability;
-	char *detail;
-};
-
-struct checkup {
-	GArray *features, *findings;
-	char **leftovers; /* NULL if they cannot be seen */
-};
+#include "evidence/checkup.h"
 
 void run_checkup(struct checkup *checkup, bool clean);
 void checkup_clear(struct checkup *checkup);

@@ -92,8 +92,10 @@ static int64_t count_records(const uint8_t *page, size_t page_size)
 	return count;
 }
 
-/* The kernel gives one sub-buffer for each vector. Returns how many it gave, and whether the last was well
- * filled. */
+/*
+ * The kernel gives one sub-buffer for each vector. Returns how many it gave, and whether the last was well
+ * filled.
+ */
 static ssize_t read_pages(struct drain *drain, size_t wanted, bool *last_full)
 {
 	size_t page_size = drain->drains->page_size;
@@ -154,7 +156,8 @@ static void stream(struct drain *drain)
 	bool full;
 
 	while (poll(waits, 2, FLUSH_MS) < 0 || !waits[0].revents) {
-		/* A ring that is absent or misreports would spin this thread, so it waits for the next flush.
+		/*
+		 * A ring that is absent or misreports would spin this thread, so it waits for the next flush.
 		 */
 		if (waits[1].revents && read_pages(drain, drain->drains->watermark, &full) <= 0)
 			poll(waits, 1, waits[1].revents & POLLERR ? 20 : 1);
@@ -240,8 +243,10 @@ struct drains *drains_start(struct witness *witness, struct tracefs_instance *in
 	EACH (struct cpu_facts, cpu, evidence->cpus)
 		ring_size = MAX(ring_size, positive(cpu->buffer_kb) * KB);
 
-	/* Wake for about a chunk, while it is still in the cache, and read only the pages that are full by
-	 * then. */
+	/*
+	 * Wake for about a chunk, while it is still in the cache, and read only the pages that are full by
+	 * then.
+	 */
 	int64_t percent = CLAMP(CHUNK_SIZE * 100 / MAX(ring_size, 1), 1, FULLEST_PERCENT);
 	g_autofree char *percent_text = g_strdup_printf("%" PRId64, percent);
 

@@ -10,7 +10,8 @@
 /* Attaching to one and letting go of it takes the kernel tens of milliseconds. */
 #define MOST_WITNESSED 64
 
-/* The names in one of ftrace's lists, without their modules. A name comes once for each function that has it.
+/*
+ * The names in one of ftrace's lists, without their modules. A name comes once for each function that has it.
  */
 static char **read_names(struct tracefs_instance *instance, const char *file)
 {

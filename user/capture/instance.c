@@ -137,7 +137,8 @@ static void silence(struct tracefs_instance *instance)
 	tracefs_write(instance, "events/enable", "0", NULL);
 }
 
-/* The grandchild keeps the lease and the folder, and no other descriptor: not the caller's pipes, above all.
+/*
+ * The grandchild keeps the lease and the folder, and no other descriptor: not the caller's pipes, above all.
  */
 static void leave_reaper(const struct instance *instance, const char *lease_path)
 {
@@ -187,8 +188,10 @@ bool instance_remove(struct instance *instance)
 	return gone;
 }
 
-/* Removing an instance is the one request that always makes the kernel wait so, and that touches nobody's
- * set-up. */
+/*
+ * Removing an instance is the one request that always makes the kernel wait so, and that touches nobody's
+ * set-up.
+ */
 bool wait_for_tracepoints(GError **error)
 {
 	struct instance scratch = { 0 };

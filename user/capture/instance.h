@@ -17,8 +17,10 @@ bool instance_name_is_valid(const char *name);
 bool instance_create(struct instance *instance, const char *name, GError **error);
 /* In place of an instance. It refuses one that is in use, and instance_remove restores its settings. */
 bool instance_borrow_top_level(struct instance *instance, GError **error);
-/* If another process holds it open, stops it and leaves a process that removes it later. Returns whether it
- * is gone. */
+/*
+ * If another process holds it open, stops it and leaves a process that removes it later. Returns whether it
+ * is gone.
+ */
 bool instance_remove(struct instance *instance);
 
 /* Waits until every tracepoint that is running now has finished, in whichever task. */
@@ -26,6 +28,7 @@ bool wait_for_tracepoints(GError **error);
 
 #define TOP_LEVEL_NAME "(the top level)"
 
-/* The names of our instances whose owner is dead. With `remove`, those that could not be removed go to *busy.
+/*
+ * The names of our instances whose owner is dead. With `remove`, those that could not be removed go to *busy.
  */
 char **find_leftovers(bool remove, char ***busy);

@@ -48,7 +48,8 @@ static void print_events(FILE *out)
 	}
 }
 
-/* Whoever is typing `sudo tracewitness` cannot read tracefs yet. BTF has the events, without their systems.
+/*
+ * Whoever is typing `sudo tracewitness` cannot read tracefs yet. BTF has the events, without their systems.
  */
 static void print_tracepoints(FILE *out)
 {

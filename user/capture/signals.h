@@ -8,7 +8,8 @@ enum signal_news {
 	WAS_SUSPENDED = 2
 };
 
-/* Returns a descriptor that is readable after a signal or a child's end. SIGPIPE and SIGXFSZ become errors.
+/*
+ * Returns a descriptor that is readable after a signal or a child's end. SIGPIPE and SIGXFSZ become errors.
  */
 int catch_signals(sigset_t *old_mask);
 unsigned read_signals(int fd);

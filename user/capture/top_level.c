@@ -103,8 +103,10 @@ static void note_list(json_t *writes, const char *file)
 	add_write(writes, file, items->len ? items->str : NULL);
 }
 
-/* A ring that was never used reads "7 (expanded: 1408)". It cannot go back to that, so it gets the size it
- * was to have. */
+/*
+ * A ring that was never used reads "7 (expanded: 1408)". It cannot go back to that, so it gets the size it
+ * was to have.
+ */
 static void note_sizes(json_t *writes)
 {
 	static const char promised[] = "(expanded: ";

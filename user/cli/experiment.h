@@ -1,8 +1,8 @@
 /* What `overhead` and `qualify` share: their options, their progress bar and their ways of reporting. */
 #pragma once
 
-#include "experiment/rig.h"
 #include "cli/capture_options.h"
+#include "experiment/rig.h"
 #include "render/sheet.h"
 
 enum {

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "cli/stored.h"
+#include "explain/inquire.h"
 #include "render/explain.h"
 #include "render/html_report.h"
-#include "explain/inquire.h"
 
 enum {
 	OPTION_CPU = OPTION_FIRST_OWN,

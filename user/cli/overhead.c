@@ -1,5 +1,5 @@
-#include "experiment/cost.h"
 #include "cli/experiment.h"
+#include "experiment/cost.h"
 #include "render/prices.h"
 
 #define MOST_RUNS 10000

@@ -1,6 +1,6 @@
 #include "capture/host.h"
-#include "experiment/trials.h"
 #include "cli/experiment.h"
+#include "experiment/trials.h"
 #include "render/capacity.h"
 
 #define USUAL_STEP_NS (200 * NS_PER_MS)

@@ -2,9 +2,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "record/record.h"
 #include "cli/bundle_options.h"
 #include "cli/capture_options.h"
+#include "record/record.h"
 
 #define QUIET_NS NS_PER_S
 #define LOG_EVERY_NS (10 * NS_PER_S)

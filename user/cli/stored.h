@@ -10,8 +10,10 @@ struct stored_request {
 	bool json;
 };
 
-/* A child parser for BUNDLE|FILE, --from, --to, --trace, -B, --json and --html. Its input is a
- * stored_request. */
+/*
+ * A child parser for BUNDLE|FILE, --from, --to, --trace, -B, --json and --html. Its input is a
+ * stored_request.
+ */
 extern const struct argp stored_options;
 
 /* Refuses a file to write that cannot be written, or that is a trace. `path` may be NULL. */

@@ -23,8 +23,10 @@ static bool records(char **command)
 	                       command[1]);
 }
 
-/* In trace-cmd, -B applies to the events after it. Without a choice by the user, the first event's instance
- * is watched. */
+/*
+ * In trace-cmd, -B applies to the events after it. Without a choice by the user, the first event's instance
+ * is watched.
+ */
 void learn_from_trace_cmd(struct plan *plan)
 {
 	if (!plan->command || !records(plan->command))

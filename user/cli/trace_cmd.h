@@ -3,6 +3,8 @@
 
 #include "capture/plan.h"
 
-/* Fills in the plan's instance and events from its COMMAND, where the user gave none and COMMAND is
- * trace-cmd. */
+/*
+ * Fills in the plan's instance and events from its COMMAND, where the user gave none and COMMAND is
+ * trace-cmd.
+ */
 void learn_from_trace_cmd(struct plan *plan);

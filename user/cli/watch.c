@@ -1,11 +1,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "watch/watch.h"
 #include "cli/bundle_options.h"
 #include "cli/trace_cmd.h"
 #include "render/live.h"
 #include "render/metrics.h"
+#include "watch/watch.h"
 #include "watching.h"
 
 #define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)
@@ -118,10 +118,9 @@ enum exit_status run_watch(int argc, char **argv)
 	const struct argp parser = {
 		options, parse_option, "[-- COMMAND...]",
 		"Tell whether the capture that another tool or script runs is losing records. It changes "
-		"nothing. "
-		"-e names events that COMMAND will enable, so that they count from their first record; those "
-		"on a "
-		"trace-cmd command line need no -e. Without COMMAND or --duration it watches until Ctrl-C.",
+		"nothing. -e names events that COMMAND will enable, so that they count from their first "
+		"record; those on a trace-cmd command line need no -e. Without COMMAND or --duration it "
+		"watches until Ctrl-C.",
 		(const struct argp_child[]){ { &plan_parser }, { &bundle_parser }, { 0 } }
 	};
 	const struct watch_observer observer = { show_start, show_change, show_vitals };

@@ -11,8 +11,10 @@ struct odometer {
 	bool reset;        /* since the caller last cleared this */
 };
 
-/* `fresh` says that a ring of another identity began empty, as a new instance's does and a swapped one's need
- * not. */
+/*
+ * `fresh` says that a ring of another identity began empty, as a new instance's does and a swapped one's need
+ * not.
+ */
 void odometer_advance(struct odometer *odometer, uint64_t identity, const struct ring_counts *counts,
                       bool fresh);
 

@@ -1,4 +1,5 @@
-/* What one firing cost on the recording machine, timed just after the capture, and the recorder's own time.
+/*
+ * What one firing cost on the recording machine, timed just after the capture, and the recorder's own time.
  */
 #pragma once
 

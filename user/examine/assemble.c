@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "trace/chunk.h"
 #include "examine/gap_marks.h"
 #include "examine/trim.h"
+#include "trace/chunk.h"
 
 struct assembly {
 	const struct bundle *bundle;

@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include "evidence/store.h"
-#include "judge/worst_case.h"
 #include "examine/assemble.h"
-#include "trace/clock.h"
 #include "examine/join.h"
 #include "examine/scan.h"
 #include "examine/survey.h"
+#include "judge/worst_case.h"
+#include "trace/clock.h"
 
 /* The spools stay, so that every later check comes to the same result. */
 static int salvage_trace(const struct bundle *bundle, struct evidence *evidence, GError **error)

@@ -39,7 +39,8 @@ bool examine_open_bundle(const struct bundle *bundle, const struct examine_reque
                          struct examination *examination, GError **error);
 void examination_clear(struct examination *examination);
 
-/* The request's --from and --to, even where they reach past the window. Fails if they select nothing of it.
+/*
+ * The request's --from and --to, even where they reach past the window. Fails if they select nothing of it.
  */
 bool asked_range(const struct report *report, const struct examine_request *request, struct range *range,
                  GError **error);

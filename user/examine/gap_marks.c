@@ -3,11 +3,11 @@
 #include <fcntl.h>
 
 #include "evidence/history.h"
+#include "examine/scan.h"
 #include "judge/judge.h"
 #include "trace/chunk.h"
 #include "trace/clock.h"
 #include "trace/marker.h"
-#include "examine/scan.h"
 
 #define MOST_MARKED 1024 /* on each CPU */
 

@@ -12,6 +12,7 @@
 
 /* From the counters alone, with no false "no". */
 bool may_have_gaps(const struct evidence *evidence);
-/* Judges the trace, which is whole and ends at *size, and appends the marks. Returns their extents, or NULL.
+/*
+ * Judges the trace, which is whole and ends at *size, and appends the marks. Returns their extents, or NULL.
  */
 GArray *append_gap_marks(int trace, int64_t *size, const struct evidence *evidence);

@@ -86,8 +86,10 @@ static bool take_census(struct join *join, GError **error)
 	join->takers = g_new(struct census_taker, cpu_count);
 	for (size_t i = 0; i < cpu_count; i++) {
 		join->takers[i] = census_begin(&join->census, join->evidence, i);
-		/* A ring that nobody read has lost only what precedes its oldest record, and text does not
-		 * mark that. */
+		/*
+		 * A ring that nobody read has lost only what precedes its oldest record, and text does not
+		 * mark that.
+		 */
 		join->takers[i].gap_pending =
 			!LAST(join->takers[i].facts->checkpoints, struct checkpoint)->ring.read;
 	}

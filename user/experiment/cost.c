@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "experiment/brackets.h"
 #include "capture/host.h"
+#include "experiment/brackets.h"
 #include "experiment/reference.h"
 #include "trace/clock.h"
 

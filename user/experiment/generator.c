@@ -67,8 +67,10 @@ static void write_batch(struct writer *writer, int64_t wanted)
 		fill_payload(vectors[i].iov_base, size,
 		             (struct label){ writer->generator->trial, writer->produced + i });
 	}
-	/* The kernel stops at a record that the ring refuses, and says EBADF. That one was produced, and is
-	 * lost. */
+	/*
+	 * The kernel stops at a record that the ring refuses, and says EBADF. That one was produced, and is
+	 * lost.
+	 */
 	for (int next = 0; next < count && !writer->failure; next++) {
 		ssize_t written = writev(writer->marker, vectors + next, count - next);
 

@@ -1,4 +1,5 @@
-/* An instance set up as `record` would set it up, for an experiment. Its records are read back, and not kept.
+/*
+ * An instance set up as `record` would set it up, for an experiment. Its records are read back, and not kept.
  */
 #pragma once
 

@@ -5,8 +5,8 @@
 
 #include "analysis/statistics.h"
 #include "capture/catalog.h"
-#include "experiment/generator.h"
 #include "capture/host.h"
+#include "experiment/generator.h"
 #include "filter/fields.h"
 
 #define USUAL_STRING_BYTES 16

@@ -1,9 +1,9 @@
 /* Reads the records that the questions of `explain` need. */
 #pragma once
 
+#include "examine/examine.h"
 #include "explain/absence.h"
 #include "explain/pairs.h"
-#include "examine/examine.h"
 
 struct place {
 	struct range asked;
@@ -19,8 +19,10 @@ struct pair_inquiry {
 	struct pairing pairing;
 };
 
-/* The examination must be of the whole window. The inquiry starts zeroed, and needs clearing even after a
- * failure. */
+/*
+ * The examination must be of the whole window. The inquiry starts zeroed, and needs clearing even after a
+ * failure.
+ */
 bool inquire_pairs(const struct examination *examination, const struct pair_request *request,
                    struct place place, struct pair_inquiry *inquiry, GError **error);
 void pair_inquiry_clear(struct pair_inquiry *inquiry);

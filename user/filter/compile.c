@@ -179,8 +179,10 @@ static uint32_t compile_text(struct filter_program *program, const struct filter
 	step.past_nul = suffix && step.text_place < TEXT_IN_KERNEL &&
 	                (step.text_place != TEXT_IN_PLACE || program->dialect.suffix_ends_array);
 	step.class_takes_nul = program->dialect.class_takes_nul && !literal && strstr(pattern, "[!");
-	/* A string that cannot be read fails both == and !=. But ftrace's probe may fault a user's page in
-	 * first. */
+	/*
+	 * A string that cannot be read fails both == and !=. But ftrace's probe may fault a user's page in
+	 * first.
+	 */
 	if (test->field->type == TYPE_POINTER && !program->dialect.stale_strings && !step.class_takes_nul &&
 	    !(step.text_place == TEXT_IN_USER && program->dialect.probes_fault))
 		step.next[FILTER_UNDECIDED] = exits.if_not;

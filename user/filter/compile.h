@@ -4,7 +4,8 @@
 #include "evidence/evidence.h"
 #include "filter/parse.h"
 
-/* The addresses of the kernel function with this name, or of the one around this address if the name is NULL.
+/*
+ * The addresses of the kernel function with this name, or of the one around this address if the name is NULL.
  */
 typedef bool function_finder(const char *name, uint64_t address, uint64_t *start, uint64_t *size);
 

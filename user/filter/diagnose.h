@@ -1,8 +1,8 @@
 /* Puts a filter's faults into words, for `record` and `filters` alike. */
 #pragma once
 
-#include "evidence/evidence.h"
 #include "base/finding.h"
+#include "evidence/evidence.h"
 
 /* Why an expression does not fit an event. */
 struct misfit {

@@ -48,8 +48,10 @@ static unsigned matched_number(const GMatchInfo *match, int group)
 	return g_ascii_strtoull(digits, NULL, 10);
 }
 
-/* Not libtraceevent: it respells the declared type, by whose exact text the kernel tells a string from a
- * pointer. */
+/*
+ * Not libtraceevent: it respells the declared type, by whose exact text the kernel tells a string from a
+ * pointer.
+ */
 static void add_declared(GArray *fields, const char *format, const char *probe, bool common)
 {
 	static GRegex *line;

@@ -39,7 +39,9 @@ static inline bool is_string(const struct event_field *field)
 	return field->type >= TYPE_COMM;
 }
 
-/* struct event_field, in the order in which the kernel looks a name up. `probe` is a dynamic event's
- * definition, or NULL. */
+/*
+ * struct event_field, in the order in which the kernel looks a name up. `probe` is a dynamic event's
+ * definition, or NULL.
+ */
 GArray *event_fields(const char *format, const char *probe);
 const struct event_field *find_field(const GArray *fields, const char *name, size_t name_size);

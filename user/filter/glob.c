@@ -7,7 +7,8 @@ static void set_bit(__u64 *words, size_t bit)
 	words[bit / 64] |= UINT64_C(1) << bit % 64;
 }
 
-/* Returns what follows the class, or NULL if it is malformed, which makes the bracket an ordinary character.
+/*
+ * Returns what follows the class, or NULL if it is malformed, which makes the bracket an ordinary character.
  */
 static const uint8_t *read_class(const uint8_t *at, bool members[256])
 {

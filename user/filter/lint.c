@@ -186,8 +186,10 @@ static bool can_agree(const struct filter *filter, const struct node *a, const s
 	return !a_can || !b_can; /* then one of them is at fault by itself */
 }
 
-/* a && x && b becomes (a || b) && x. Of what stands before b, the last connective goes, and b's own
- * parentheses. */
+/*
+ * a && x && b becomes (a || b) && x. Of what stands before b, the last connective goes, and b's own
+ * parentheses.
+ */
 static void suspect_pair(struct linter *linter, const struct node *a, const struct node *b,
                          const struct node *chain)
 {

@@ -218,7 +218,8 @@ static void draw_up_account(const struct papers *papers, struct account *account
 {
 	const struct checkpoint *first = AT(account->facts->checkpoints, struct checkpoint, 0);
 	const struct checkpoint *last = LAST(account->facts->checkpoints, struct checkpoint);
-	/* A new clock, or a ring swapped back in, puts records out of order: only the totals mean anything.
+	/*
+	 * A new clock, or a ring swapped back in, puts records out of order: only the totals mean anything.
 	 */
 	bool disordered = papers->clock_changed || first->ring_swaps != last->ring_swaps;
 

@@ -1,4 +1,5 @@
-/* The judge's working papers: each CPU's timeline as spans between checkpoints, with a cell for each event.
+/*
+ * The judge's working papers: each CPU's timeline as spans between checkpoints, with a cell for each event.
  */
 #pragma once
 

@@ -14,7 +14,8 @@ enum gap_kind {
 	GAP_KINDS
 };
 
-/* Between the records at `from` and `to`. Before the first that is INT64_MIN, and after the last INT64_MAX.
+/*
+ * Between the records at `from` and `to`. Before the first that is INT64_MIN, and after the last INT64_MAX.
  */
 struct gap {
 	enum gap_kind kind;

@@ -84,7 +84,8 @@ static int64_t tally_lane(struct tally *tally, const struct lane *lane)
 	if (!stats)
 		return 0;
 
-	/* A ring that nobody had read lost its oldest records or refused its newest. Otherwise it may be any.
+	/*
+	 * A ring that nobody had read lost its oldest records or refused its newest. Otherwise it may be any.
 	 */
 	bool unread = stats->read == 0 && lane->records;
 
@@ -138,8 +139,10 @@ static void tally_text(struct tally *tally)
 			overtaken |= gap->kind == GAP_OVERRUN;
 	}
 
-	/* A line that was not understood may be one of them, and so may those that were overwritten while
-	 * printing. */
+	/*
+	 * A line that was not understood may be one of them, and so may those that were overwritten while
+	 * printing.
+	 */
 	int64_t absent = file->announced == UNKNOWN || overtaken
 	                         ? 0
 	                         : positive(file->announced - records - file->stray_lines);

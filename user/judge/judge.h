@@ -1,8 +1,8 @@
 /* Evidence and a census in, a report out. Nothing here does I/O. */
 #pragma once
 
-#include "judge/census.h"
 #include "base/finding.h"
+#include "judge/census.h"
 #include "judge/strain.h"
 #include "trace/clock.h"
 

@@ -73,7 +73,8 @@ static int by_want(const void *a, const void *b)
 	return left->part.cells < right->part.cells ? -1 : 1;
 }
 
-/* Grants `amount` in full: first where both the counts and the ring show loss, last where only the counts do.
+/*
+ * Grants `amount` in full: first where both the counts and the ring show loss, last where only the counts do.
  */
 static void share_out(GArray *claims, int64_t amount)
 {
@@ -125,8 +126,10 @@ static struct claim claim_of(struct group part)
 	return claim;
 }
 
-/* Returns whether the ring explains it all. *doubt is what is left of the group's slack, and *leeway of its
- * leeway. */
+/*
+ * Returns whether the ring explains it all. *doubt is what is left of the group's slack, and *leeway of its
+ * leeway.
+ */
 static bool charge_cpu(struct group part, int64_t missing, int64_t *doubt, int64_t *leeway)
 {
 	g_autoptr(GArray) claims = NULL;

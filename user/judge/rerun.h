@@ -1,4 +1,5 @@
-/* The `record` command that would settle what a trace leaves open. Names from a trace are quoted for a shell.
+/*
+ * The `record` command that would settle what a trace leaves open. Names from a trace are quoted for a shell.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* What a capture cost the machine, and how it compares with its qualification. Neither bears on the verdict.
+/*
+ * What a capture cost the machine, and how it compares with its qualification. Neither bears on the verdict.
  */
 #pragma once
 

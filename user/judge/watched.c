@@ -52,8 +52,10 @@ static bool is_teardown(const struct papers *papers, const struct span *step)
 	return !step->last->watch.reset_running;
 }
 
-/* Charges what left the ring during `step`, its records after `from` up to `to`, to the spans that wrote
- * them. */
+/*
+ * Charges what left the ring during `step`, its records after `from` up to `to`, to the spans that wrote
+ * them.
+ */
 static void charge_writers(const struct papers *papers, const struct span *step, struct span *writer,
                            int64_t from, int64_t to, int64_t overwritten)
 {

@@ -43,8 +43,7 @@ static void state_clock(struct latency *latency)
 	         length(latency->report->cpus) > 1)
 		advise(add_finding(&latency->findings, "clock-unsuitable", SEVERITY_WARNING,
 		                   "The clock \"%s\" may not order events across CPUs, which skews the time "
-		                   "between a "
-		                   "wake-up on one and a switch on another.",
+		                   "between a wake-up on one and a switch on another.",
 		                   clock),
 		       "Record with -C mono.");
 }
@@ -90,8 +89,7 @@ static void state_missing_events(struct latency *latency)
 	else if (latency->tasks->len && !ground->has_waking && !ground->has_wakeup)
 		advise(add_finding(findings, "events-not-recorded", SEVERITY_WARNING,
 		                   "Without wake-up events a sleep cannot be told from the wait after it, so "
-		                   "both are "
-		                   "unknown."),
+		                   "both are unknown."),
 		       "Record with -e sched_waking, or all of -e sched.");
 	else if ((latency->scheduler.requests.begun || timer) && !latency->decoder.has_interrupts)
 		advise(add_finding(findings, "events-not-recorded", SEVERITY_NOTE,
@@ -116,8 +114,7 @@ static void state_tasks(struct latency *latency)
 	if (scheduler->contradictions)
 		advise(add_finding(&latency->findings, "records-contradict", SEVERITY_WARNING,
 		                   "A task's record does not follow from its last one in %s place%s, first "
-		                   "at %s. The "
-		                   "time between the two is unknown.",
+		                   "at %s. The time between the two is unknown.",
 		                   grouped(scheduler->contradictions).text, plural(scheduler->contradictions),
 		                   stamp_phrase(latency->clock, scheduler->first_contradiction).text),
 		       "Records were lost, filtered out or hidden by the kernel, or the CPUs' clocks "
@@ -131,8 +128,8 @@ static void state_tasks(struct latency *latency)
 	if (scheduler->scoped && latency->ground.has_switch)
 		advise(add_finding(&latency->findings, "scope-limited", SEVERITY_NOTE,
 		                   "Only tasks that are known to be in the PID scope are followed. Switches "
-		                   "between the "
-		                   "others are not recorded, so a wait goes to the one that was seen last."),
+		                   "between the others are not recorded, so a wait goes to the one that was "
+		                   "seen last."),
 		       "Record without -P and -F to see who held the CPU throughout.");
 	if (scheduler->crowded)
 		advise(add_finding(&latency->findings, "limit-reached", SEVERITY_NOTE,
@@ -183,8 +180,7 @@ static void state_functions(struct latency *latency)
 	if (functions->unproven && latency->ground.witnessed)
 		add_finding(&latency->findings, "frames-unproven", SEVERITY_NOTE,
 		            "Nothing proves that %s of the frames lost none of their children, so their self "
-		            "time may be "
-		            "too high.",
+		            "time may be too high.",
 		            grouped(functions->unproven).text);
 	if (functions->partial && !functions->whole)
 		advise(add_finding(&latency->findings, "events-not-recorded", SEVERITY_WARNING,
@@ -211,8 +207,7 @@ static void state_window(struct latency *latency)
 	if (window->estimated)
 		advise(add_finding(&latency->findings, "window-unconfirmed", SEVERITY_WARNING,
 		                   "The trace does not give the kernel's own maximum. This is the longest "
-		                   "window in it, "
-		                   "as its records time it."),
+		                   "window in it, as its records time it."),
 		       "Save the text of `trace` with its header, or use `record -p %s`.", window->tracer);
 }
 

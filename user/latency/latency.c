@@ -34,8 +34,7 @@ static bool explain_emptiness(const struct latency *latency, struct latency_choi
 	if (keeps_only_the_worst(tracer))
 		return fail(error,
 		            "the %s tracer has saved no window in this trace; reset tracing_max_latency to "
-		            "0, and trace "
-		            "for longer",
+		            "0, and trace for longer",
 		            tracer);
 	if (choice.only_pid >= 0)
 		return fail(error,

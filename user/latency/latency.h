@@ -1,10 +1,10 @@
 /* Where the time went in a stored trace. docs/latency.md says what each figure means. */
 #pragma once
 
+#include "examine/examine.h"
 #include "latency/functions.h"
 #include "latency/steps.h"
 #include "trace/clock.h"
-#include "examine/examine.h"
 
 struct latency_choice {
 	size_t most_listed; /* requests */

@@ -429,7 +429,8 @@ static void move(struct scheduler *scheduler, struct task *task, int cpu, int64_
 {
 	if (task->state != STATE_RUNNABLE || task->cpu == cpu)
 		return;
-	/* sched_waking names the CPU that the task slept on; the one that it waits for is chosen afterwards.
+	/*
+	 * sched_waking names the CPU that the task slept on; the one that it waits for is chosen afterwards.
 	 */
 	if (task->in_flight)
 		shares_empty(&task->pending);
@@ -464,7 +465,8 @@ static void take_wakeup(struct scheduler *scheduler, struct cpu *cpu, const stru
 
 	if (task == &scheduler->idle)
 		return;
-	/* A task that is about to sleep can be woken before it has left the CPU, or after it was preempted.
+	/*
+	 * A task that is about to sleep can be woken before it has left the CPU, or after it was preempted.
 	 */
 	if (known && task->state != STATE_BLOCKED) {
 		task->early_waker = begins ? find_waker(scheduler, cpu, clue) : NULL;

@@ -7,19 +7,19 @@
 
 #include "capture/bpf.h"
 #include "capture/catalog.h"
-#include "record/changes.h"
 #include "capture/drain.h"
-#include "record/edge.h"
 #include "capture/filtering.h"
 #include "capture/host.h"
 #include "capture/instance.h"
-#include "experiment/reference.h"
-#include "record/seal.h"
 #include "capture/setup.h"
 #include "capture/signals.h"
 #include "capture/tracer.h"
-#include "record/worst_case.h"
 #include "evidence/store.h"
+#include "experiment/reference.h"
+#include "record/changes.h"
+#include "record/edge.h"
+#include "record/seal.h"
+#include "record/worst_case.h"
 
 #define TICK_NS (100 * NS_PER_MS)
 

@@ -1,10 +1,12 @@
-/* Records with a latency tracer that swaps its rings. Nothing can be counted then, and only its worst case is
- * kept. */
+/*
+ * Records with a latency tracer that swaps its rings. Nothing can be counted then, and only its worst case is
+ * kept.
+ */
 #pragma once
 
 #include "capture/instance.h"
-#include "record/record.h"
 #include "capture/workload.h"
+#include "record/record.h"
 
 struct worst_case {
 	const struct plan *plan;

@@ -114,8 +114,7 @@ void render_capacity(struct sheet *sheet, const struct capacity *capacity)
 	                "Each step wrote numbered records of %" PRId64
 	                " bytes on %u CPU%s, for %s steadily and as long in %d bursts, "
 	                "with --mode %s and the %s clock. A ring of %s KB holds %s of them. This is what was "
-	                "observed, "
-	                "and no promise: a busier machine or a slower disk takes less.",
+	                "observed, and no promise: a busier machine or a slower disk takes less.",
 	                ladder->record_bytes, ladder->cpus->len, plural(ladder->cpus->len),
 	                duration_phrase(ladder->step_ns).text, BURSTS, ladder->mode, ladder->clock,
 	                grouped(ladder->buffer_kb).text, grouped(capacity->ring_records).text);

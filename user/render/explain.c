@@ -7,7 +7,6 @@
 
 #define MOST_SHOWN 10
 #define MOST_REASONS_SHOWN 6
-#define MINOR_BITS 20
 
 static const char *const answer_words[] = { "yes", "no", "?" };
 static const char *const absence_words[] = { "PRESENT", "TRUSTED", "UNTRUSTED" };

@@ -1,8 +1,8 @@
 /* The report of a capture, as parts of a page. */
 #pragma once
 
-#include "render/html.h"
 #include "examine/examine.h"
+#include "render/html.h"
 
 /* The verdict, the timeline, the findings, the ledger, the evidence budget and the manifest. */
 bool html_report(struct html_page *page, const struct examination *examination, const char *path,

@@ -87,8 +87,7 @@ static void put_frame(struct html_page *page, const struct report *report, bool 
 		"<canvas id=\"timeline\" tabindex=\"0\" role=\"img\" aria-label=\"Record rate and gaps of "
 		"each CPU\"></canvas>\n"
 		"<p class=\"hint\"><output id=\"shown\"></output> Drag to zoom; keys + &minus; &larr; &rarr; "
-		"0.<br>"
-		"<output id=\"pointed\"></output>&nbsp;</p>\n<noscript><p>The timeline needs "
+		"0.<br><output id=\"pointed\"></output>&nbsp;</p>\n<noscript><p>The timeline needs "
 		"JavaScript.</p></noscript>\n",
 		has_rate ? "<span><i class=\"key rate\"></i>record rate</span>" : "",
 		report->file ? "no loss shown" : "retained");

@@ -58,8 +58,10 @@ static void put_value(struct export *export, const char *key, json_t *value)
 	json_decref(value);
 }
 
-/* Times are in microseconds, and as doubles they would lose the nanoseconds. `name` and `arguments` may be
- * NULL. */
+/*
+ * Times are in microseconds, and as doubles they would lose the nanoseconds. `name` and `arguments` may be
+ * NULL.
+ */
 static void put_event(struct export *export, char phase, int64_t process, int64_t thread, struct range times,
                       json_t *name, json_t *arguments)
 {

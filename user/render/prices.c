@@ -212,8 +212,7 @@ static void render_sampling(struct sheet *sheet, const struct prices *prices)
 	if (rarest)
 		sheet_paragraph(sheet,
 		                "Keeping each of n events with probability p = %g, the chance of seeing none "
-		                "is (1-p)^n: "
-		                "%s for the rarest here, %s, and under 5%% from %s events on. %s",
+		                "is (1-p)^n: %s for the rarest here, %s, and under 5%% from %s events on. %s",
 		                prices->sampling, percent_phrase(rarest->chance_of_none).text,
 		                rarest->measured->name, grouped(prices->events_needed).text,
 		                sampling_assumes);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "render/summary.h"
 #include "render/strain.h"
+#include "render/summary.h"
 #include "trace/clock.h"
 #include "trace/reader.h"
 

@@ -17,8 +17,10 @@ struct parser {
 	const char *fault; /* the first thing that makes no sense */
 };
 
-/* A stretch of the file, or of memory. After a fault or the end everything reads as zeros, so callers check
- * once. */
+/*
+ * A stretch of the file, or of memory. After a fault or the end everything reads as zeros, so callers check
+ * once.
+ */
 struct bytes {
 	struct parser *parser;
 	const uint8_t *memory;

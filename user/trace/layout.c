@@ -3,7 +3,6 @@
 /* Of any text but the last, so that backtracking has a small bound. */
 #define LONGEST_CAPTURE 64
 #define MOST_ATTEMPTS 1000
-#define MINOR_BITS 20
 
 static bool is_type(char character)
 {

@@ -222,7 +222,8 @@ struct trace_file *trace_open_fd(int fd, const char *path, const struct trace_op
 	return open_content(file, error) && choose_clock(file, error) ? g_steal_pointer(&file) : NULL;
 }
 
-/* Reading trace_pipe takes records from a running capture, and merely closing free_buffer shrinks its ring.
+/*
+ * Reading trace_pipe takes records from a running capture, and merely closing free_buffer shrinks its ring.
  */
 static bool would_disturb(const char *path)
 {

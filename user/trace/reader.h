@@ -7,6 +7,7 @@
 #include "trace/stats.h"
 
 #define MOST_INSTANCES 64
+#define MINOR_BITS 20 /* of a device number in a record */
 
 /* Bytes of a record, not terminated. They last until the cursor moves. */
 struct slice {
@@ -171,7 +172,8 @@ enum record_context {
 
 enum record_context trace_context(const struct trace_file *file, const struct trace_record *record);
 
-/* What follows is for one thread at a time. Names last as long as the file, and equal names are one pointer.
+/*
+ * What follows is for one thread at a time. Names last as long as the file, and equal names are one pointer.
  */
 
 const char *trace_intern(struct trace_file *file, struct slice text);

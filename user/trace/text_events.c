@@ -43,7 +43,8 @@ const struct trace_event *call_event(struct text_events *events, enum record_kin
 	return events->calls[kind] ?: (events->calls[kind] = tracer_event(events, names[kind]));
 }
 
-/* The kernel prints a system call as sys_read(... and sys_read -> ..., and a marker under the writer's name.
+/*
+ * The kernel prints a system call as sys_read(... and sys_read -> ..., and a marker under the writer's name.
  */
 static struct trace_event *event_spelled(struct text_events *events, struct slice spelled)
 {

@@ -8,7 +8,8 @@
 #define FLAG_SOFTIRQ 0x10
 #define FLAG_NMI 0x40
 
-/* Events that do not print name=value, or whose task names could forge that. The kernel's, then trace-cmd's.
+/*
+ * Events that do not print name=value, or whose task names could forge that. The kernel's, then trace-cmd's.
  */
 static const struct printed {
 	const char *events, *layout;

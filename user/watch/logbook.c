@@ -123,8 +123,10 @@ static void list_firings(const struct logbook *logbook, struct cpu_log *log, con
 
 		struct firings all = firings_of(event, tally->total);
 
-		/* Read from afar, or by an interrupt, in the middle of a firing: it waits for the next
-		 * reading. */
+		/*
+		 * Read from afar, or by an interrupt, in the middle of a firing: it waits for the next
+		 * reading.
+		 */
 		if (reading->doubt && all.undecided > known->all.undecided &&
 		    all.undecided <= known->all.undecided + NESTED_FIRINGS) {
 			all.fired -= all.undecided - known->all.undecided;
@@ -167,8 +169,10 @@ struct firings logbook_paused_at(const struct logbook *logbook, size_t cpu_index
 	return gain(log->paused, later(paused_firings(event, marks->at_stop), log->first_paused));
 }
 
-/* A time that had passed at the fence, in one of the trace clocks. No file of the instance may be opened to
- * ask. */
+/*
+ * A time that had passed at the fence, in one of the trace clocks. No file of the instance may be opened to
+ * ask.
+ */
 static int64_t time_at_fence(const struct logbook *logbook, uint32_t clock, const struct reading *reading,
                              int64_t fenced_at, const struct survey *before, const struct survey *after)
 {

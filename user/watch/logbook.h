@@ -3,8 +3,8 @@
 
 #include "analysis/vitals.h"
 #include "capture/journal.h"
-#include "watch/survey.h"
 #include "evidence/history.h"
+#include "watch/survey.h"
 
 #define MOST_CLOCKS 32
 

@@ -32,6 +32,7 @@ void lookout_expect(struct lookout *lookout, GArray *events, bool already_enable
 bool lookout_take_on(struct lookout *lookout, const struct sighting *sightings, size_t count);
 /* An index of the manifest's events, or -1. */
 int64_t lookout_find(const struct lookout *lookout, uint64_t id);
-/* Makes the witness apply the filter that the kernel keeps at `setting`. Returns whether it went on counting.
+/*
+ * Makes the witness apply the filter that the kernel keeps at `setting`. Returns whether it went on counting.
  */
 bool lookout_filter(struct lookout *lookout, size_t event, const char *text, uint64_t setting);

@@ -283,7 +283,8 @@ static void note_events(struct owner *owner, const GArray *indexes, const char *
 	}
 }
 
-/* The manifest keeps a filter that was in force for part of the capture. Returns whether the filter changed.
+/*
+ * The manifest keeps a filter that was in force for part of the capture. Returns whether the filter changed.
  */
 static bool follow_filter(struct owner *owner, size_t index, const struct enabled_event *enabled,
                           bool *caught_up)

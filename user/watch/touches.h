@@ -1,8 +1,8 @@
 /* Who touches the files of a watched instance: inotify tells what, and BPF who. */
 #pragma once
 
-#include "watch/lookout.h"
 #include "capture/notices.h"
+#include "watch/lookout.h"
 
 struct touch {
 	const char *file;
@@ -31,7 +31,8 @@ bool touches_start(struct touches *touches, const struct lookout *lookout, struc
                    GError **error);
 void touches_stop(struct touches *touches);
 
-/* Watches the files that start, stop and read a capture. The events' folders are many, and go to `unwatched`.
+/*
+ * Watches the files that start, stop and read a capture. The events' folders are many, and go to `unwatched`.
  */
 void touches_watch_instance(struct touches *touches, struct tracefs_instance *instance, const GArray *cpus,
                             GHashTable *event_names);

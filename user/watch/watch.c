@@ -9,9 +9,9 @@
 #include "capture/scope.h"
 #include "capture/setup.h"
 #include "capture/signals.h"
-#include "watch/window.h"
 #include "capture/workload.h"
 #include "evidence/store.h"
+#include "watch/window.h"
 
 /* A change gets a checkpoint this soon, which keeps the time that it casts doubt on short. */
 #define AFTER_CHANGE_NS (5 * NS_PER_MS)
