@@ -36,7 +36,7 @@ struct walk {
 
 static __always_inline bool step(struct walk *walk)
 {
-	walk->at = (void *)read_word(&walk->at->next);
+	walk->at = (void *)peek(&walk->at->next);
 	return walk->at && walk->at != walk->end;
 }
 
@@ -77,7 +77,7 @@ static long visit_event(__u32 index, struct walk *walk)
 
 	struct trace_event_file *file =
 		(void *)((__u64)walk->at - bpf_core_field_offset(struct trace_event_file, list));
-	__u32 id = BPF_CORE_READ(file, event_call, event.type);
+	__u32 id = peek(&((struct trace_event_call *)peek(&file->event_call))->event.type);
 	__u64 setting = event_setting(file, peek(&file->flags)), *slot_index = element(&slots_by_id, id);
 	struct slot *slot = slot_index && *slot_index ? element(&slots, *slot_index) : NULL;
 
@@ -90,8 +90,9 @@ static long visit_event(__u32 index, struct walk *walk)
 		setting && walk->list_sightings ? element(&sightings, survey.sightings) : NULL;
 
 	if (sighting) {
-		*sighting =
-			(struct sighting){ id, setting, (__u64)BPF_CORE_READ(file, filter, filter_string) };
+		struct event_filter *filter = (void *)peek(&file->filter);
+
+		*sighting = (struct sighting){ id, setting, filter ? peek(&filter->filter_string) : 0 };
 		survey.sightings++;
 	}
 	return 0;

@@ -54,11 +54,16 @@ def watch_process() -> None:
                                  stdout=subprocess.PIPE)
         try:
             assert watch.stdout and b"watching" in watch.stdout.readline()
-            time.sleep(20)  # the first saves come close together
-            before, began = cpu_seconds(watch.pid), time.perf_counter()
-            time.sleep(20)
-            share = 100 * (cpu_seconds(watch.pid) - before) / (time.perf_counter() - began)
-            verdict(f"percent of one CPU, {events}", share, 0.2)
+            time.sleep(26)  # one save falls into the next 30 seconds; in the long run there is one in 600
+            costs = []
+            for _ in range(10):
+                before = cpu_seconds(watch.pid)
+                time.sleep(3)
+                costs.append(cpu_seconds(watch.pid) - before)
+            share = statistics.mean(sorted(costs)[:-1]) / 3
+            save = max(costs) - 3 * share
+            show({f"one save, {events}": [1000 * save]}, "ms")
+            verdict(f"percent of one CPU, {events}", 100 * (share + save / 600), 0.2)
             verdict(f"peak memory, MB, {events}", resident_mb(watch.pid), 64 + 4 * CPUS)
         finally:
             for process in (load, watch):

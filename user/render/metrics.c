@@ -92,6 +92,13 @@ static void fill_sheet(struct sheet *sheet, const struct vitals *vitals)
 			sample(sheet, pulse, cause_name(causes[i]), (double)pulse->lost[causes[i]]);
 }
 
+/* ext4 writes a file to the disk at once if it is renamed over another, but not if the two are exchanged. */
+static bool put_in_place(const char *part, const char *path)
+{
+	return renameat2(AT_FDCWD, part, AT_FDCWD, path, RENAME_EXCHANGE) ? !rename(part, path)
+	                                                                  : !unlink(part);
+}
+
 /* g_file_set_contents would wait for the disk every second. */
 bool write_metrics(const char *path, const struct vitals *vitals, GError **error)
 {
@@ -108,7 +115,7 @@ bool write_metrics(const char *path, const struct vitals *vitals, GError **error
 	auto_fd file = g_mkstemp_full(part, O_WRONLY | O_CLOEXEC, 0644);
 
 	if (file >= 0 && !fchmod(file, 0644) && write_at(file, text->str, text->len, 0) &&
-	    !rename(part, path))
+	    put_in_place(part, path))
 		return true;
 	fail_errno(error, "give --metrics a file in a folder that can be written: cannot write %s", path);
 	if (file >= 0)

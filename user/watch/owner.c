@@ -286,22 +286,20 @@ static void note_events(struct owner *owner, const GArray *indexes, const char *
 /*
  * The manifest keeps a filter that was in force for part of the capture. Returns whether the filter changed.
  */
-static bool follow_filter(struct owner *owner, size_t index, const struct enabled_event *enabled,
-                          bool *caught_up)
+static bool follow_filter(struct owner *owner, size_t index, uint64_t setting,
+                          const struct kernel_filter *filter, bool *caught_up)
 {
 	struct event_facts *event = AT(owner->evidence->manifest.events, struct event_facts, index);
 	struct tenure *tenure = AT(owner->tenures, struct tenure, index);
-	const char *text = enabled->sighting.setting == NO_FILTER ? NULL : enabled->filter.expression;
+	const char *text = setting == NO_FILTER ? NULL : filter->expression;
 	bool changed = g_strcmp0(tenure->filter, text) != 0;
 
-	if (enabled->filter.state == FILTER_FAILED &&
-	    g_strcmp0(event->rejected_filter, enabled->filter.expression) != 0) {
-		replace_text(&event->rejected_filter, enabled->filter.expression);
+	if (filter->state == FILTER_FAILED && g_strcmp0(event->rejected_filter, filter->expression) != 0) {
+		replace_text(&event->rejected_filter, filter->expression);
 		changed = true;
 	}
-	if (text && enabled->filter.state == FILTER_INSTALLED) {
-		*caught_up |=
-			!lookout_filter(owner->surveyor->lookout, index, text, enabled->sighting.setting);
+	if (text && filter->state == FILTER_INSTALLED) {
+		*caught_up |= !lookout_filter(owner->surveyor->lookout, index, text, setting);
 		if (owner->logbook->in_prelude)
 			g_clear_pointer(&event->rejected_filter, g_free);
 	}
@@ -322,10 +320,12 @@ static bool follow_events(struct owner *owner, const struct settings *settings)
 	while (length(owner->tenures) < length(events))
 		APPEND(owner->tenures, struct tenure);
 	owner->uncounted = false;
-	EACH (struct enabled_event, event, settings->events) {
-		int64_t index = lookout_find(owner->surveyor->lookout, event->sighting.id);
+	for (size_t i = 0; i < length(settings->sightings); i++) {
+		const struct sighting *sighting = AT(settings->sightings, struct sighting, i);
+		int64_t index = lookout_find(owner->surveyor->lookout, sighting->id);
 
-		if (index >= 0 && follow_filter(owner, index, event, &caught_up))
+		if (index >= 0 && follow_filter(owner, index, sighting->setting,
+		                                AT(settings->filters, struct kernel_filter, i), &caught_up))
 			*APPEND(filtered, size_t) = index;
 		enabled[index < 0 ? length(events) : (size_t)index] = true;
 		owner->uncounted |= index < 0 || AT(events, struct event_facts, index)->unwitnessed;
@@ -361,7 +361,9 @@ static bool follow(struct owner *owner, bool last)
 
 	if (caught_up) /* shows the witness where the new events' switches are */
 		run_program(lookout->witness->skeleton->progs.take_survey, 0, 0, 0);
-	caught_up |= follow_events(owner, &settings);
+	if (caught_up || !settings.same_events ||
+	    length(owner->tenures) < length(owner->evidence->manifest.events))
+		caught_up |= follow_events(owner, &settings);
 	follow_switch(owner, survey, last);
 	if (same_instance)
 		note_settings(owner, &owner->settings, &settings);

@@ -92,24 +92,13 @@ static char **name_options(const struct surveyor *surveyor, const struct survey 
 	return g_strv_builder_end(options);
 }
 
-static struct kernel_filter read_filter(const struct surveyor *surveyor, const struct settings *earlier,
-                                        size_t index)
+static bool sights_the_same(const struct surveyor *surveyor, size_t count, const GArray *earlier)
 {
-	const struct sighting *sighting = &surveyor->lookout->sightings[index];
-	const struct enabled_event *known = earlier && index < length(earlier->events)
-	                                            ? AT(earlier->events, struct enabled_event, index)
-	                                            : NULL;
-
-	if (!known || memcmp(&known->sighting, sighting, sizeof(*sighting)) != 0)
-		return parse_kernel_filter(copy_out(surveyor, sighting->filter_text, 0));
-
-	const struct kernel_filter *filter = &known->filter;
-
-	return (struct kernel_filter){ filter->state, g_strdup(filter->expression),
-		                       g_strdup(filter->complaint), filter->position };
+	return earlier && count == earlier->len &&
+	       memcmp(earlier->data, surveyor->lookout->sightings, count * sizeof(struct sighting)) == 0;
 }
 
-struct settings survey_settings(const struct surveyor *surveyor, const struct settings *earlier)
+struct settings survey_settings(const struct surveyor *surveyor, struct settings *earlier)
 {
 	struct witness_bpf *skeleton = surveyor->lookout->witness->skeleton;
 
@@ -123,18 +112,28 @@ struct settings survey_settings(const struct surveyor *surveyor, const struct se
 	settings.options = name_options(surveyor, survey);
 	settings.pids = read_pid_list(surveyor, survey->pid_lists[0]);
 	settings.notrace_pids = read_pid_list(surveyor, survey->pid_lists[1]);
-	for (size_t i = 0; i < survey->sightings; i++)
-		*APPEND(settings.events, struct enabled_event) =
-			(struct enabled_event){ surveyor->lookout->sightings[i],
-			                        read_filter(surveyor, earlier, i) };
+	settings.same_events = earlier && sights_the_same(surveyor, survey->sightings, earlier->sightings);
+	if (settings.same_events) {
+		settings.sightings = g_steal_pointer(&earlier->sightings);
+		settings.filters = g_steal_pointer(&earlier->filters);
+		return settings;
+	}
+	for (size_t i = 0; i < survey->sightings; i++) {
+		const struct sighting *sighting = &surveyor->lookout->sightings[i];
+
+		*APPEND(settings.sightings, struct sighting) = *sighting;
+		*APPEND(settings.filters, struct kernel_filter) =
+			parse_kernel_filter(copy_out(surveyor, sighting->filter_text, 0));
+	}
 	return settings;
 }
 
 void settings_clear(struct settings *settings)
 {
-	EACH (struct enabled_event, event, settings->events)
-		kernel_filter_clear(&event->filter);
-	g_clear_pointer(&settings->events, g_array_unref);
+	EACH (struct kernel_filter, filter, settings->filters)
+		kernel_filter_clear(filter);
+	g_clear_pointer(&settings->filters, g_array_unref);
+	g_clear_pointer(&settings->sightings, g_array_unref);
 	g_clear_pointer(&settings->pids, g_array_unref);
 	g_clear_pointer(&settings->notrace_pids, g_array_unref);
 	g_strfreev(settings->options);

@@ -4,11 +4,6 @@
 #include "capture/filtering.h"
 #include "watch/lookout.h"
 
-struct enabled_event {
-	struct sighting sighting;
-	struct kernel_filter filter;
-};
-
 #define OPTION_COUNT 4
 
 struct surveyor {
@@ -21,13 +16,14 @@ struct settings {
 	struct survey survey;
 	char *tracer, *cpu_mask, **options;
 	GArray *pids, *notrace_pids;
-	GArray *events; /* struct enabled_event */
+	GArray *sightings, *filters; /* struct sighting, and struct kernel_filter for each */
+	bool same_events;
 };
 
 struct surveyor surveyor_new(struct lookout *lookout);
 void surveyor_clear(struct surveyor *surveyor);
 const char *clock_name(const struct surveyor *surveyor, uint64_t number);
 
-/* Filters that lie where they did in `earlier` are not read again. That may be NULL. */
-struct settings survey_settings(const struct surveyor *surveyor, const struct settings *earlier);
+/* If every event and filter lies where it did in `earlier`, they are taken from there. That may be NULL. */
+struct settings survey_settings(const struct surveyor *surveyor, struct settings *earlier);
 void settings_clear(struct settings *settings);
