@@ -16,8 +16,9 @@
 #define CROWDED (900 * KB)
 #define FULL (1500 * KB)
 
-#define EMBED(name, path)                                                                       \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
+#define EMBED(name, path)                                                            \
+	__asm__(".pushsection .rodata\n.globl " #name "\n" #name ": .incbin \"" path \
+	        "\"\n.byte 0\n.popsection");                                         \
 	extern const char name[] /* NOLINT(bugprone-macro-parentheses): a declaration */
 
 EMBED(page_style, "user/render/page.css");
