@@ -133,6 +133,33 @@ TEST(no_task_name_moves_a_column)
 	expect_records(lines->str, "", expected->str);
 }
 
+/* The reader recalls how earlier lines began, and which event came after which. */
+TEST(a_line_reads_the_same_after_any_other)
+{
+	static const char *const tasks[] = { "a", "b-2", "long name of it", "Xong name of it" };
+	static const char *const flags[] = { "", "d..2. ", "..s1. " };
+	static const char *const bodies[][2] = {
+		{ "e: x=1", "e" },
+		{ "ee: x=1", "ee" },
+		{ "sys_read(fd: 1)", "syscalls:sys_enter_read" },
+		{ "sys_read -> 0x1", "syscalls:sys_exit_read" },
+		{ "sys_read <-g", "ftrace:function|sys_read<g 0 -1" },
+	};
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	g_autoptr(GString) lines = g_string_new(""), expected = g_string_new("");
+
+	for (int second = 9000, i = 0; i < 20000; i++, second += i % 10 == 0) {
+		const char *task = tasks[draw(random, 0, 3)], *const *body = bodies[draw(random, 0, 4)];
+		int pid = (int)draw(random, 98, 101), cpu = (int)draw(random, 0, 11);
+
+		g_string_append_printf(lines, "%16s-%-7d [%03d] %s%5d.000001: %s\n", task, pid, cpu,
+		                       flags[draw(random, 0, 2)], second, body[0]);
+		g_string_append_printf(expected, "%s%s|%d|%d|%d000001000|%s", i ? "; " : "", task, pid, cpu,
+		                       second, body[1]);
+	}
+	expect_records(lines->str, "", expected->str);
+}
+
 static json_t *check_packed(const char *before, const char *lines, int window_bits, size_t cut)
 {
 	uint8_t packed[4096];

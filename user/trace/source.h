@@ -6,7 +6,7 @@
 #include "trace/reading.h"
 
 #define LONGEST_LINE (256 * KB)
-#define SOURCE_SLACK 16 /* bytes after the data, so that a parser may read a word at a time */
+#define SOURCE_SLACK 32 /* bytes after the data, so that a parser may read a word at a time */
 
 struct source {
 	struct trace_file *file; /* whose descriptor is read */

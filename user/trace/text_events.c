@@ -34,13 +34,13 @@ static const struct trace_event *tracer_event(struct text_events *events, const 
 	return named_event(events, "ftrace", name);
 }
 
-const struct trace_event *call_event(struct text_events *events, enum record_kind kind)
+const struct trace_event *add_call_event(struct text_events *events, enum record_kind kind)
 {
 	static const char *const names[] = { [RECORD_FUNCTION] = "function",
 		                             [RECORD_GRAPH_ENTRY] = "funcgraph_entry",
 		                             [RECORD_GRAPH_EXIT] = "funcgraph_exit" };
 
-	return events->calls[kind] ?: (events->calls[kind] = tracer_event(events, names[kind]));
+	return events->calls[kind] = tracer_event(events, names[kind]);
 }
 
 /*
@@ -78,9 +78,23 @@ static struct spelling *learn(struct text_events *events, struct slice spelled)
 		return spelling;
 	spelling = g_malloc(sizeof(*spelling) + spelled.size + 1);
 	spelling->event = event_spelled(events, spelled);
+	spelling->follower = NULL;
 	spelling->size = spelled.size;
+	spelling->plain = !g_ascii_isdigit(*key) && key[spelled.size - 1] != ' ';
 	g_hash_table_insert(events->spellings, memcpy(spelling->text, key, spelled.size + 1), spelling);
 	return spelling;
+}
+
+static const struct trace_event *step_over(struct text_events *events, struct slice *text,
+                                           struct spelling *spelling)
+{
+	size_t size = spelling->size;
+
+	while (size < text->size && text->start[size] == ' ')
+		size++;
+	*text = (struct slice){ text->start + size, text->size - size };
+	events->last = spelling;
+	return spelling->event;
 }
 
 static const struct trace_event *take_spelled(struct text_events *events, struct slice *text, size_t size)
@@ -93,10 +107,11 @@ static const struct trace_event *take_spelled(struct text_events *events, struct
 
 	if (G_UNLIKELY(!*slot || (*slot)->size != size || memcmp((*slot)->text, start, size) != 0))
 		*slot = learn(events, (struct slice){ text->start, size });
-	while (size < text->size && start[size] == ' ')
-		size++;
-	*text = (struct slice){ text->start + size, text->size - size };
-	return *slot ? (*slot)->event : NULL;
+	if (!*slot)
+		return NULL;
+	if (events->last)
+		events->last->follower = *slot;
+	return step_over(events, text, *slot);
 }
 
 static const char *name_of_unlabelled(struct slice text)
@@ -138,6 +153,12 @@ static bool is_system_call(struct slice text, size_t size)
 
 const struct trace_event *take_event(struct text_events *events, struct slice *text)
 {
+	struct spelling *expected = events->last ? events->last->follower : NULL;
+
+	if (expected && expected->plain && expected->size <= text->size &&
+	    memcmp(expected->text, text->start, expected->size) == 0)
+		return step_over(events, text, expected);
+
 	size_t size = name_size(*text);
 	const char *after = text->start + size;
 

@@ -18,6 +18,22 @@ struct columns {
 	const char *rest;
 };
 
+#define SHORTEST_HEAD 24
+#define LONGEST_HEAD 80
+#define HEAD_BITS 7
+
+/* What a line has before its time. Most lines begin as a recent one did. */
+struct head {
+	int pid, cpu;
+	uint8_t size, prefix_size, task_size, flags_at, flags_size;
+	char text[LONGEST_HEAD];
+};
+
+struct heads {
+	size_t dash, size; /* of the last line that was not recalled */
+	struct head recent[1 << HEAD_BITS];
+};
+
 enum graph_shape {
 	GRAPH_UNKNOWN,
 	GRAPH_ARROW, /* an interrupt begins or ends: no record */
@@ -39,6 +55,7 @@ struct graph_step {
 #define LONGEST_PREFIX 256
 #define LONGEST_FLAGS 8
 #define MOST_DIGITS 18
+#define NO_DURATION "              |  "
 #define INLINE static inline __attribute__((always_inline))
 
 INLINE bool is_digit(char character)
@@ -144,29 +161,44 @@ INLINE const char *read_flags(const char *at, struct slice *flags)
 	return flags->size <= LONGEST_FLAGS ? at : NULL;
 }
 
-/* The latency format has no brackets around the CPU, and counts microseconds from its start. */
-INLINE bool parse_after_dash(const char *line, const char *dash, struct columns *columns)
+/* All that stands before the time. The latency format has no brackets around the CPU. */
+INLINE const char *read_head(const char *line, const char *dash, struct columns *columns)
 {
 	const char *at = read_below(dash + 1, INT32_MAX, &columns->pid);
 
 	if (!at || *at != ' ')
-		return false;
+		return NULL;
 	at = skip_spaces(at);
 	if (*at == '(') {
 		for (at++; *at == ' ' || *at == '-' || is_digit(*at);)
 			at++;
 		if (*at != ')')
-			return false;
+			return NULL;
 		at = skip_spaces(at + 1);
 	}
 
 	bool bracketed = *at == '[';
 
 	if (!(at = read_below(at + bracketed, MOST_CPUS, &columns->cpu)) || (bracketed && *at != ']'))
-		return false;
+		return NULL;
 	at = read_flags(bracketed ? skip_spaces(at + 1) : at, &columns->flags);
-	if (!at || (!bracketed && columns->flags.size < 3) ||
-	    !(at = read_time(skip_spaces(at), 9, &columns->time, &columns->resolution)))
+	if (!at || (!bracketed && columns->flags.size < 3))
+		return NULL;
+
+	const char *task = dash - MIN(dash - line, bracketed ? TASK_WIDTH : LATENCY_TASK_WIDTH);
+
+	/* Converters do not keep to the width. */
+	if (G_UNLIKELY(task > line && task[-1] != ' '))
+		task = line;
+	columns->prefix = slice_between(line, task);
+	columns->task = slice_between(task, dash);
+	return skip_spaces(at);
+}
+
+/* The latency format counts microseconds from its start. */
+INLINE bool parse_time_column(const char *at, struct columns *columns)
+{
+	if (!(at = read_time(at, 9, &columns->time, &columns->resolution)))
 		return false;
 	if (at[0] == 'u' && at[1] == 's' && at[2]) {
 		if (columns->resolution || !in_microseconds(&columns->time, &columns->resolution))
@@ -176,32 +208,68 @@ INLINE bool parse_after_dash(const char *line, const char *dash, struct columns 
 	if (*at != ':')
 		return false;
 	columns->rest = skip_spaces(at + 1);
-
-	const char *task = dash - MIN(dash - line, bracketed ? TASK_WIDTH : LATENCY_TASK_WIDTH);
-
-	/* Converters do not keep to the width. */
-	if (G_UNLIKELY(task > line && task[-1] != ' '))
-		task = line;
-	columns->prefix = slice_between(line, task);
-	columns->task = slice_between(task, dash);
 	return true;
 }
 
-/*
- * A line of the usual or the latency format. A task's name may hold anything, so *dash, where the last line
- * had the dash before its PID, is tried first.
- */
-INLINE bool parse_columns(const char *line, const char *end, size_t *dash, struct columns *columns)
+/* By the PID, the CPU and the flags, which end a head. */
+INLINE struct head *head_for(struct heads *heads, const char *end)
 {
-	if (G_LIKELY(*dash < (size_t)(end - line) && line[*dash] == '-' &&
-	             parse_after_dash(line, line + *dash, columns)))
+	const uint8_t *bytes = (const uint8_t *)end;
+	uint64_t hash = load64(bytes - 8) * 961 + load64(bytes - 16) * 31 + load64(bytes - 24);
+
+	return &heads->recent[hash * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HEAD_BITS)];
+}
+
+INLINE bool parse_after_dash(const char *line, const char *dash, struct heads *heads, struct columns *columns)
+{
+	const char *time = read_head(line, dash, columns);
+
+	if (!time || !parse_time_column(time, columns))
+		return false;
+	heads->dash = dash - line;
+	heads->size = time - line >= SHORTEST_HEAD && time - line <= LONGEST_HEAD ? time - line : 0;
+	if (!heads->size)
+		return true;
+
+	struct head *head = head_for(heads, time);
+
+	*head = (struct head){ columns->pid,         columns->cpu,       heads->size,
+		               columns->prefix.size, columns->task.size, columns->flags.start - line,
+		               columns->flags.size };
+	memcpy(head->text, line, heads->size);
+	return true;
+}
+
+INLINE bool recall_head(const char *line, const char *end, struct heads *heads, struct columns *columns)
+{
+	const struct head *head = heads->size && heads->size < (size_t)(end - line)
+	                                  ? head_for(heads, line + heads->size)
+	                                  : NULL;
+
+	if (!head || head->size != heads->size || memcmp(head->text, line, head->size) != 0)
+		return false;
+	*columns = (struct columns){ { line, head->prefix_size },
+		                     { line + head->prefix_size, head->task_size },
+		                     { line + head->flags_at, head->flags_size },
+		                     head->pid,
+		                     head->cpu };
+	return parse_time_column(line + head->size, columns);
+}
+
+/*
+ * A line of the usual or the latency format. A task's name may hold anything, so the place where the last
+ * line had the dash before its PID is tried first.
+ */
+INLINE bool parse_columns(const char *line, const char *end, struct heads *heads, struct columns *columns)
+{
+	if (G_LIKELY(recall_head(line, end, heads, columns)) ||
+	    (heads->dash < (size_t)(end - line) && line[heads->dash] == '-' &&
+	     parse_after_dash(line, line + heads->dash, heads, columns)))
 		return true;
 	end = MIN(end, line + LONGEST_PREFIX);
 	for (const char *at = line; (at = memchr(at, '-', end - at)); at++)
-		if (parse_after_dash(line, at, columns)) {
-			*dash = at - line;
+		if (parse_after_dash(line, at, heads, columns))
 			return true;
-		}
 	return false;
 }
 
@@ -226,43 +294,53 @@ INLINE const char *read_graph_task(const char *at, const char *end, struct colum
 	return at;
 }
 
-/* The time and the CPU of a function_graph line, and its task and flags where it has them. */
-INLINE bool parse_graph_columns(const char *line, const char *end, struct columns *columns)
+/* The time and the CPU of a function_graph line. */
+INLINE bool parse_graph_start(const char *line, struct columns *columns)
 {
-	const char *at = skip_spaces(line), *after;
-	int64_t time, resolution;
+	const char *after;
+	int64_t number, resolution;
 
-	*columns = (struct columns){ .time = UNKNOWN };
+	*columns = (struct columns){ .time = UNKNOWN, .pid = NO_PID };
 	/* The time since boot, then that since the start of a latency trace. */
-	while ((after = read_time(at, 9, &time, &resolution)) && *after == ' ') {
+	while ((after = read_time(skip_spaces(line), 9, &number, &resolution)) && *after == ' ') {
 		bool relative = BEGINS(after, " us");
 
-		if (!(after = after_bar(after + (relative ? strlen(" us") : 0))) ||
-		    (relative && (resolution || !in_microseconds(&time, &resolution))))
+		if (!(line = after_bar(after + (relative ? strlen(" us") : 0))) ||
+		    (relative && (resolution || !in_microseconds(&number, &resolution))))
 			return false;
-		if (columns->time == UNKNOWN)
-			*columns = (struct columns){ .time = time, .resolution = resolution };
-		at = skip_spaces(after);
+		if (columns->time == UNKNOWN) {
+			columns->time = number;
+			columns->resolution = resolution;
+		}
 	}
-	if (!(at = read_below(at, MOST_CPUS, &columns->cpu)) || at[0] != ')' || at[1] != ' ')
+	if (!after || resolution || number >= MOST_CPUS || !BEGINS(after, ") "))
 		return false;
-	at = read_graph_task(at + 2, end, columns);
+	columns->cpu = (int)number;
+	columns->rest = after + strlen(") ");
+	return true;
+}
 
+/* The task and the flags that may follow. */
+INLINE void parse_graph_context(const char *end, struct columns *columns)
+{
+	const char *at = read_graph_task(columns->rest, end, columns);
 	struct slice flags = { 0 };
-
 	/* Flags stand within two spaces, and a duration's column is wider. */
-	after = BEGINS(at, "   ") ? NULL : after_bar(read_flags(skip_spaces(at), &flags));
+	const char *after = BEGINS(at, "   ") ? NULL : after_bar(read_flags(skip_spaces(at), &flags));
+
 	if (after && flags.size >= 3) {
 		columns->flags = flags;
 		at = after + (*after == ' ');
 	}
 	columns->rest = at;
-	return true;
 }
 
 /* Returns `at` itself where the column is switched off. */
 INLINE const char *read_duration(const char *at, int64_t *duration)
 {
+	if (BEGINS(at, NO_DURATION))
+		return at + strlen(NO_DURATION);
+
 	const char *number = skip_indent(at), *after = *number == '|' ? number + 1 : NULL;
 	int64_t value, resolution;
 
@@ -290,13 +368,12 @@ INLINE enum graph_shape shape_of_call(const char *at, const char *end)
 	                                                   : GRAPH_UNKNOWN;
 }
 
-/* What follows those columns: the duration, then the call. */
-INLINE struct graph_step parse_graph_step(const char *at, const char *end)
+/* What follows the duration. */
+INLINE struct graph_step parse_graph_step(const char *indent, const char *end, int64_t duration)
 {
-	struct graph_step step = { .duration = UNKNOWN };
-	const char *indent = read_duration(at, &step.duration);
+	struct graph_step step = { .duration = duration };
+	const char *at = skip_indent(indent);
 
-	at = skip_indent(indent);
 	step.depth = (int)(at - indent) / 2;
 	if (BEGINS(at, "=====") || BEGINS(at, "<====")) {
 		step.shape = GRAPH_ARROW;

@@ -25,9 +25,10 @@ struct running {
 struct pass {
 	struct trace_record record;
 	bool exit_due; /* the second half of a leaf call */
-	size_t dash;
+	struct heads heads;
 	int marked_instance; /* trace-cmd names the instance before a mark, and then not before its record */
 	int64_t line_number, preamble, strays, first_stray;
+	bool bare; /* the last function_graph line had neither task nor flags */
 	bool recognized, any_record, graph, in_data, cut;
 };
 
@@ -117,7 +118,7 @@ static enum outcome read_usual_line(struct text_reader *reader, const char *line
 	struct trace_record *record = &reader->pass.record;
 	struct columns columns;
 
-	if (!parse_columns(line, end, &reader->pass.dash, &columns))
+	if (!parse_columns(line, end, &reader->pass.heads, &columns))
 		return NOT_THIS;
 	/* systrace adds a line of its own, at time 0. */
 	if (G_UNLIKELY(!columns.time && slice_is(slice_trim(columns.task), "dummy")))
@@ -129,7 +130,9 @@ static enum outcome read_usual_line(struct text_reader *reader, const char *line
 	if (record->event &&
 	    (record->event->kind == RECORD_GRAPH_ENTRY || record->event->kind == RECORD_GRAPH_EXIT)) {
 		/* As `trace-cmd report` draws it; with -R it has fields instead. */
-		struct graph_step step = parse_graph_step(record->body.start, end);
+		int64_t duration = UNKNOWN;
+		const char *indent = read_duration(record->body.start, &duration);
+		struct graph_step step = parse_graph_step(indent, end, duration);
 
 		if (step.shape >= GRAPH_ENTRY)
 			take_step(reader, step);
@@ -141,10 +144,19 @@ static enum outcome read_graph_line(struct text_reader *reader, const char *line
 {
 	struct columns columns;
 
-	if (!parse_graph_columns(line, end, &columns))
+	if (!parse_graph_start(line, &columns))
 		return NOT_THIS;
 
-	struct graph_step step = parse_graph_step(columns.rest, end);
+	int64_t duration = UNKNOWN;
+	const char *indent = reader->pass.bare ? read_duration(columns.rest, &duration) : columns.rest;
+
+	if (indent == columns.rest) {
+		parse_graph_context(end, &columns);
+		reader->pass.bare = columns.pid == NO_PID && !columns.flags.size;
+		indent = read_duration(columns.rest, &duration);
+	}
+
+	struct graph_step step = parse_graph_step(indent, end, duration);
 	const struct running *running = &reader->running[columns.cpu];
 
 	if (step.shape < GRAPH_ENTRY)
@@ -342,8 +354,9 @@ static bool start_pass(struct text_reader *reader, GError **error)
 	struct trace_file *file = reader->file;
 	struct source *source = reader->source;
 
-	reader->pass =
-		(struct pass){ .dash = USUAL_DASH, .in_data = !reader->is_page, .record.time = UNKNOWN };
+	reader->pass = (struct pass){ .heads.dash = USUAL_DASH,
+		                      .in_data = !reader->is_page,
+		                      .record.time = UNKNOWN };
 	memset(reader->running, 0, MOST_CPUS * sizeof(*reader->running));
 	file->announced = file->written = UNKNOWN;
 	file->stray_lines = 0;
