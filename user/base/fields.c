@@ -9,9 +9,21 @@ json_t *count_json(int64_t count)
 
 json_t *text_json(const char *text)
 {
-	g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+	json_t *json = text ? json_string(text) : json_null();
+	g_autofree char *valid = json ? NULL : g_utf8_make_valid(text, -1);
 
-	return valid ? json_string(valid) : json_null();
+	return json ?: json_string(valid);
+}
+
+static int append_text(const char *text, size_t size, void *string)
+{
+	g_string_append_len(string, text, (gssize)size);
+	return 0;
+}
+
+void append_json(GString *text, const json_t *json, size_t flags)
+{
+	json_dump_callback(json, append_text, text, flags | JSON_ENCODE_ANY);
 }
 
 static json_t *list_to_json(const struct field *field, const void *member)

@@ -58,6 +58,7 @@ struct shape {
 
 json_t *count_json(int64_t count);
 json_t *text_json(const char *text);
+void append_json(GString *text, const json_t *json, size_t flags);
 json_t *to_json(const struct shape *shape, const void *object);
 /* `object` starts zeroed, and needs clear_fields even after a failure. */
 bool from_json(const struct shape *shape, const json_t *json, void *object, GError **error);

@@ -55,17 +55,11 @@ static char *json_digest(const json_t *json)
 	return digest_text(state);
 }
 
-static int append_text(const char *text, size_t size, void *lines)
-{
-	g_string_append_len(lines, text, (gssize)size);
-	return 0;
-}
-
 void checkpoint_append_line(GString *lines, const struct checkpoint *checkpoint)
 {
 	g_autoptr(json_t) json = to_json(&checkpoint_shape, checkpoint);
 
-	json_dump_callback(json, append_text, lines, JSON_COMPACT);
+	append_json(lines, json, JSON_COMPACT);
 	g_string_append_c(lines, '\n');
 }
 
@@ -89,7 +83,7 @@ bool evidence_save(const struct bundle *bundle, const struct evidence *evidence,
 	g_autoptr(GString) text = g_string_new("");
 
 	json_object_set_new(json, "digest", json_string(digest));
-	json_dump_callback(json, append_text, text, JSON_INDENT(1));
+	append_json(text, json, JSON_INDENT(1));
 	g_string_append_c(text, '\n');
 	return replace_file(bundle, EVIDENCE_FILE, text, error);
 }

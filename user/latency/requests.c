@@ -1,6 +1,7 @@
 #include "latency/requests.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 void split_add(struct split *split, const struct stretch *stretch)
 {
@@ -44,10 +45,16 @@ static void free_group(void *item)
 	g_free(group);
 }
 
+/* Names may be long, and g_str_hash takes a byte at a time. */
+static guint hash_name(const void *name)
+{
+	return (guint)XXH3_64bits(name, strlen(name));
+}
+
 void requests_init(struct requests *requests, size_t most_listed)
 {
 	*requests = (struct requests){ .slowest = { most_listed, free_request },
-		                       .by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+		                       .by_name = g_hash_table_new_full(hash_name, g_str_equal, NULL,
 		                                                        free_group) };
 }
 

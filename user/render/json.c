@@ -112,11 +112,16 @@ static json_t *manifest_json(const struct report *report)
 
 static void put(FILE *out, const char *before, json_t *owned)
 {
-	/* jansson writes a token at a time, and each would take the lock anew. */
-	flockfile(out);
+	/* jansson writes a token at a time, which a stream is slow to take. */
+	char text[16 * KB];
+	size_t flags = JSON_ENCODE_ANY | JSON_ENSURE_ASCII,
+	       size = json_dumpb(owned, text, sizeof(text), flags);
+
 	fputs(before, out);
-	json_dumpf(owned, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-	funlockfile(out);
+	if (size <= sizeof(text))
+		fwrite(text, 1, size, out);
+	else
+		json_dumpf(owned, out, flags);
 	json_decref(owned);
 }
 

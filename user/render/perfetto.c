@@ -8,6 +8,7 @@
 
 /* Each CPU is a process, with an ID above every real one. */
 #define FIRST_CPU_ID (8 * MB)
+#define MOST_PENDING (64 * KB)
 
 enum track {
 	TRACK_GAPS,
@@ -16,8 +17,12 @@ enum track {
 	TRACKS
 };
 
+struct place {
+	int64_t process, thread;
+};
+
 struct column {
-	json_t *name;
+	char *key; /* as JSON, with the comma before it and the colon after */
 	const struct trace_field *field;
 };
 
@@ -27,9 +32,10 @@ struct lane {
 	const struct interval *interval, *end;
 };
 
-struct export
-{
+struct exporter {
 	FILE *out;
+	GString *pending;
+	GHashTable *quoted; /* JSON for names that last as long as the file, by their address */
 	const struct report *report;
 	struct trace_file *file;
 	GPtrArray *layouts; /* by event: GArray of struct column */
@@ -45,120 +51,173 @@ static json_t *slice_json(struct slice text)
 	return text_json(copy);
 }
 
-static void put_value(struct export *export, const char *key, json_t *value)
+static void put(struct exporter *exporter, const char *text)
 {
-	char text[4 * KB];
-	size_t size = json_dumpb(value, text, sizeof(text), JSON_ENCODE_ANY | JSON_COMPACT);
+	g_string_append_len(exporter->pending, text, (gssize)strlen(text));
+}
 
-	fputs(key, export->out);
-	if (size <= sizeof(text))
-		fwrite(text, 1, size, export->out);
-	else
-		json_dumpf(value, export->out, JSON_ENCODE_ANY | JSON_COMPACT);
+/* A record has a dozen numbers, and printf would take most of the time. */
+static void put_number(struct exporter *exporter, const char *before, int64_t number, int fewest_digits)
+{
+	char text[sizeof("-9223372036854775808")], *end = text + sizeof(text), *start = end;
+
+	for (uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+	     rest || end - start < fewest_digits; rest /= 10)
+		*--start = (char)('0' + rest % 10);
+	if (number < 0)
+		*--start = '-';
+	put(exporter, before);
+	g_string_append_len(exporter->pending, start, end - start);
+}
+
+/* In microseconds, which as a double would lose the nanoseconds. */
+static void put_time(struct exporter *exporter, const char *key, int64_t ns)
+{
+	put_number(exporter, key, ns / 1000, 1);
+	put_number(exporter, ".", ABS(ns % 1000), 3);
+}
+
+static void put_value(struct exporter *exporter, const char *key, json_t *value)
+{
+	put(exporter, key);
+	append_json(exporter->pending, value, JSON_COMPACT);
 	json_decref(value);
 }
 
-/*
- * Times are in microseconds, and as doubles they would lose the nanoseconds. `name` and `arguments` may be
- * NULL.
- */
-static void put_event(struct export *export, char phase, int64_t process, int64_t thread, struct range times,
+static char *quote(const char *text)
+{
+	g_autoptr(json_t) json = text_json(text);
+
+	return json_dumps(json, JSON_ENCODE_ANY);
+}
+
+static void put_lasting(struct exporter *exporter, const char *key, const char *name)
+{
+	char *quoted = g_hash_table_lookup(exporter->quoted, name);
+
+	if (!quoted)
+		g_hash_table_insert(exporter->quoted, (void *)name, quoted = quote(name));
+	put(exporter, key);
+	put(exporter, quoted);
+}
+
+static void flush(struct exporter *exporter)
+{
+	fwrite(exporter->pending->str, 1, exporter->pending->len, exporter->out);
+	g_string_truncate(exporter->pending, 0);
+}
+
+/* The object stays open for its name and arguments, until the next one begins. */
+static void begin_event(struct exporter *exporter, char phase, struct place place, struct range times)
+{
+	if (exporter->pending->len > MOST_PENDING)
+		flush(exporter);
+	put(exporter, exporter->begun ? "},\n{\"ph\":\"" : "{\"ph\":\"");
+	g_string_append_c(exporter->pending, phase);
+	put_number(exporter, "\",\"pid\":", place.process, 1);
+	put_number(exporter, ",\"tid\":", place.thread, 1);
+	put_time(exporter, ",\"ts\":", times.from);
+	if (phase == 'X')
+		put_time(exporter, ",\"dur\":", times.to - times.from);
+	exporter->begun = true;
+}
+
+/* `name` and `arguments` may be NULL. */
+static void put_event(struct exporter *exporter, char phase, struct place place, struct range times,
                       json_t *name, json_t *arguments)
 {
-	fprintf(export->out,
-	        "%s{\"ph\":\"%c\",\"pid\":%" PRId64 ",\"tid\":%" PRId64 ",\"ts\":%" PRId64 ".%03d",
-	        export->begun ? ",\n" : "", phase, process, thread, times.from / 1000,
-	        (int)(times.from % 1000));
-	if (phase == 'X')
-		fprintf(export->out, ",\"dur\":%" PRId64 ".%03d", (times.to - times.from) / 1000,
-		        (int)((times.to - times.from) % 1000));
+	begin_event(exporter, phase, place, times);
 	if (name)
-		put_value(export, ",\"name\":", name);
+		put_value(exporter, ",\"name\":", name);
 	if (arguments)
-		put_value(export, ",\"args\":", arguments);
-	fputc('}', export->out);
-	export->begun = true;
+		put_value(exporter, ",\"args\":", arguments);
 }
 
-static void put_on_cpu(struct export *export, char phase, int64_t cpu, enum track track, struct range times,
-                       json_t *name, json_t *arguments)
+static struct place on_cpu(int64_t cpu, enum track track)
 {
-	put_event(export, phase, FIRST_CPU_ID + cpu * TRACKS, FIRST_CPU_ID + cpu * TRACKS + track, times,
-	          name, arguments);
+	return (struct place){ FIRST_CPU_ID + cpu * TRACKS, FIRST_CPU_ID + cpu * TRACKS + track };
 }
 
-static void put_cpu(struct export *export, const struct cpu_report *cpu)
+static void put_cpu(struct exporter *exporter, const struct cpu_report *cpu)
 {
 	static const char *const tracks[] = { "gaps", "tasks", "events" };
 	g_autofree char *title = g_strdup_printf("CPU %" PRId64, cpu->cpu);
 
-	put_on_cpu(export, 'M', cpu->cpu, 0, (struct range){ 0 }, json_string("process_name"),
-	           json_pack("{ss}", "name", title));
+	put_event(exporter, 'M', on_cpu(cpu->cpu, 0), (struct range){ 0 }, json_string("process_name"),
+	          json_pack("{ss}", "name", title));
 	for (enum track track = 0; track < TRACKS; track++)
-		put_on_cpu(export, 'M', cpu->cpu, track, (struct range){ 0 }, json_string("thread_name"),
-		           json_pack("{ss}", "name", tracks[track]));
+		put_event(exporter, 'M', on_cpu(cpu->cpu, track), (struct range){ 0 },
+		          json_string("thread_name"), json_pack("{ss}", "name", tracks[track]));
 	EACH (struct interval, interval, cpu->intervals) {
 		g_autofree char *contents =
-			interval->label == LABEL_LOSSY ? gap_contents(export->report, interval) : NULL;
+			interval->label == LABEL_LOSSY ? gap_contents(exporter->report, interval) : NULL;
 		g_autofree char *name = g_strjoin(": ", label_name(interval->label), contents, NULL);
 
 		if (interval->label != LABEL_RETAINED)
-			put_on_cpu(export, 'X', cpu->cpu, TRACK_GAPS,
-			           (struct range){ interval->start, interval->end }, text_json(name), NULL);
+			put_event(exporter, 'X', on_cpu(cpu->cpu, TRACK_GAPS),
+			          (struct range){ interval->start, interval->end }, text_json(name), NULL);
 	}
 	if (cpu->intervals)
-		export->lanes[cpu->cpu] = (struct lane){ .interval = AT(cpu->intervals, struct interval, 0),
-			                                 .end = LAST(cpu->intervals, struct interval) + 1 };
+		exporter->lanes[cpu->cpu] = (struct lane){ .interval = AT(cpu->intervals, struct interval, 0),
+			                                   .end = LAST(cpu->intervals, struct interval) + 1 };
 }
 
-static GArray *columns_of(struct export *export, const struct trace_event *event)
+static GArray *columns_of(struct exporter *exporter, const struct trace_event *event)
 {
-	if (event->index >= export->layouts->len)
-		g_ptr_array_set_size(export->layouts, (int)event->index + 1);
-	if (export->layouts->pdata[event->index])
-		return export->layouts->pdata[event->index];
+	if (event->index >= exporter->layouts->len)
+		g_ptr_array_set_size(exporter->layouts, (int)event->index + 1);
+	if (exporter->layouts->pdata[event->index])
+		return exporter->layouts->pdata[event->index];
 
 	g_auto(GStrv) names = trace_field_names(event);
 	GArray *columns = g_array_new(false, true, sizeof(struct column));
 
-	for (char **name = names; name && *name; name++)
+	for (char **name = names; name && *name; name++) {
+		g_autofree char *quoted = quote(*name);
+
 		*APPEND(columns, struct column) =
-			(struct column){ text_json(*name), trace_field(export->file, event, *name) };
-	return export->layouts->pdata[event->index] = columns;
+			(struct column){ g_strconcat(",", quoted, ":", NULL),
+			                 trace_field(exporter->file, event, *name) };
+	}
+	return exporter->layouts->pdata[event->index] = columns;
 }
 
 static void columns_free(void *columns)
 {
 	EACH (struct column, column, (GArray *)columns)
-		json_decref(column->name);
+		g_free(column->key);
 	if (columns)
 		g_array_unref(columns);
 }
 
-static json_t *fields_json(struct export *export, const struct trace_record *record)
+static void put_record(struct exporter *exporter, const struct clue *clue)
 {
-	json_t *fields = json_pack("{so si}", "common_comm", text_json(trace_task(export->file, record)),
-	                           "common_pid", record->pid);
-	const GArray *columns = columns_of(export, record->event);
+	const struct trace_record *record = clue->record;
+	const GArray *columns = columns_of(exporter, record->event);
 
-	if (export->file->is_text)
-		json_object_set_new(fields, "text", slice_json(record->body));
+	begin_event(exporter, 'i', on_cpu(clue->cpu, TRACK_EVENTS), (struct range){ clue->time });
+	put_lasting(exporter,
+	            ",\"name\":", clue->kind == CLUE_FUNCTION ? clue->call.function : record->event->name);
+	put_lasting(exporter, ",\"args\":{\"common_comm\":", trace_task(exporter->file, record));
+	put_number(exporter, ",\"common_pid\":", record->pid, 1);
+	if (exporter->file->is_text)
+		put_value(exporter, ",\"text\":", slice_json(record->body));
 	EACH (struct column, column, columns) {
 		struct slice text;
 		int64_t number;
 
 		if (trace_number(record, column->field, &number))
-			json_object_set_new(fields, json_string_value(column->name), json_integer(number));
+			put_number(exporter, column->key, number, 1);
 		else if (trace_text(record, column->field, &text))
-			json_object_set_new(fields, json_string_value(column->name), slice_json(text));
+			put_value(exporter, column->key, slice_json(text));
 	}
-	return fields;
+	put(exporter, "}");
 }
 
 /* Who ran is not known across a gap. */
-static void put_switch(struct export *export, const struct clue *clue)
+static void put_switch(struct exporter *exporter, const struct clue *clue)
 {
-	struct lane *lane = &export->lanes[clue->cpu];
+	struct lane *lane = &exporter->lanes[clue->cpu];
 	bool known = lane->since && lane->running == clue->previous.pid;
 
 	for (; lane->interval < lane->end && lane->interval->start < clue->time; lane->interval++) {
@@ -167,65 +226,69 @@ static void put_switch(struct export *export, const struct clue *clue)
 			break;
 	}
 	if (known && clue->previous.pid)
-		put_on_cpu(export, 'X', clue->cpu, TRACK_TASKS, (struct range){ lane->since, clue->time },
-		           slice_json(clue->previous.name), json_pack("{si}", "pid", clue->previous.pid));
+		put_event(exporter, 'X', on_cpu(clue->cpu, TRACK_TASKS),
+		          (struct range){ lane->since, clue->time }, slice_json(clue->previous.name),
+		          json_pack("{si}", "pid", clue->previous.pid));
 	lane->running = clue->task.pid;
 	lane->since = clue->time;
 }
 
-static void put_on_task(struct export *export, const struct clue *clue, char phase, json_t *name)
+static void put_on_task(struct exporter *exporter, const struct clue *clue, char phase, json_t *name)
 {
 	/* Each CPU has an idle task of its own. */
 	int64_t task = clue->pid > 0 ? clue->pid : FIRST_CPU_ID - 1 - clue->cpu;
 
-	if (g_hash_table_add(export->named_tasks, GINT_TO_POINTER(task)))
-		put_event(export, 'M', task, task, (struct range){ 0 }, json_string("thread_name"),
-		          json_pack("{so}", "name", text_json(trace_task(export->file, clue->record))));
-	put_event(export, phase, task, task, (struct range){ clue->time }, name, NULL);
+	if (g_hash_table_add(exporter->named_tasks, GINT_TO_POINTER(task)))
+		put_event(exporter, 'M', (struct place){ task, task }, (struct range){ 0 },
+		          json_string("thread_name"),
+		          json_pack("{so}", "name", text_json(trace_task(exporter->file, clue->record))));
+	put_event(exporter, phase, (struct place){ task, task }, (struct range){ clue->time }, name, NULL);
 }
 
 static void put_clue(void *context, const struct clue *clue)
 {
-	struct export *export = context;
+	struct exporter *exporter = context;
 	struct marker marker = clue->kind == CLUE_MARKER ? parse_marker(clue->text) : (struct marker){ 0 };
 
 	if (clue->kind == CLUE_GAP)
 		return;
 	if (clue->kind == CLUE_SWITCH)
-		put_switch(export, clue);
+		put_switch(exporter, clue);
 	if (clue->kind == CLUE_GRAPH_ENTRY || marker.kind == MARKER_BEGIN)
-		put_on_task(export, clue, 'B',
+		put_on_task(exporter, clue, 'B',
 		            marker.kind ? slice_json(marker.name) : text_json(clue->call.function));
 	else if (clue->kind == CLUE_GRAPH_EXIT || marker.kind == MARKER_END)
-		put_on_task(export, clue, 'E', NULL);
+		put_on_task(exporter, clue, 'E', NULL);
 	else
-		put_on_cpu(export, 'i', clue->cpu, TRACK_EVENTS, (struct range){ clue->time },
-		           text_json(clue->kind == CLUE_FUNCTION ? clue->call.function
-		                                                 : clue->record->event->name),
-		           fields_json(export, clue->record));
+		put_record(exporter, clue);
 }
 
-static bool put_trace(struct export *export, const struct examination *examination, GError **error)
+static bool put_trace(struct exporter *exporter, const struct examination *examination, GError **error)
 {
-	g_autofree char *verdict = verdict_sentence(export->report);
+	g_autofree char *verdict = verdict_sentence(exporter->report);
 	struct decoder decoder;
 
-	put_value(export, "{\"displayTimeUnit\":\"ns\",\"otherData\":",
-	          json_pack("{ss so}", "verdict", verdict_name(export->report->verdict), "summary",
+	exporter->pending = g_string_new("");
+	exporter->quoted = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	put_value(exporter, "{\"displayTimeUnit\":\"ns\",\"otherData\":",
+	          json_pack("{ss so}", "verdict", verdict_name(exporter->report->verdict), "summary",
 	                    text_json(verdict)));
-	fputs(",\"traceEvents\":[\n", export->out);
-	EACH (struct cpu_report, cpu, export->report->cpus)
-		put_cpu(export, cpu);
-	export->layouts = g_ptr_array_new_with_free_func(columns_free);
-	export->named_tasks = g_hash_table_new(NULL, NULL);
-	decoder_init(&decoder, export->file);
+	put(exporter, ",\"traceEvents\":[\n");
+	EACH (struct cpu_report, cpu, exporter->report->cpus)
+		put_cpu(exporter, cpu);
+	exporter->layouts = g_ptr_array_new_with_free_func(columns_free);
+	exporter->named_tasks = g_hash_table_new(NULL, NULL);
+	decoder_init(&decoder, exporter->file);
 
-	bool read = !export->file || read_clues(&decoder, examination->range, put_clue, export, error);
+	bool read = !exporter->file || read_clues(&decoder, examination->range, put_clue, exporter, error);
 
 	decoder_clear(&decoder);
-	g_hash_table_unref(export->named_tasks);
-	g_ptr_array_unref(export->layouts);
-	fputs("\n]}\n", export->out);
+	g_hash_table_unref(exporter->named_tasks);
+	g_ptr_array_unref(exporter->layouts);
+	g_hash_table_unref(exporter->quoted);
+	put(exporter, exporter->begun ? "}\n]}\n" : "]}\n");
+	flush(exporter);
+	g_string_free(exporter->pending, true);
 	return read;
 }
 
@@ -237,19 +300,20 @@ bool save_perfetto(const struct examination *examination, const char *path, GErr
 			error,
 			"Perfetto needs times in nanoseconds, and this trace has none; record with -C mono");
 
-	g_autofree struct export *export = g_new0(struct export, 1);
+	g_autofree struct exporter *exporter = g_new0(struct exporter, 1);
 
-	export->report = &examination->report;
-	export->file = examination->file;
-	export->out = fopen(path, "we");
-	if (!export->out)
+	exporter->report = &examination->report;
+	exporter->file = examination->file;
+	exporter->out = fopen(path, "we");
+	if (!exporter->out)
 		return fail_errno(error, "give --perfetto another file: cannot write %s", path);
 
-	bool read = put_trace(export, examination, error), failed = ferror(export->out);
+	bool read = put_trace(exporter, examination, error), failed = ferror(exporter->out);
 
-	return (!fclose(export->out) && !failed) ? read
-	                                         : read && fail_errno(error,
-	                                                              "free some space, or export less with "
-	                                                              "--from and --to: cannot write %s",
-	                                                              path);
+	return (!fclose(exporter->out) && !failed)
+	               ? read
+	               : read && fail_errno(error,
+	                                    "free some space, or export less with "
+	                                    "--from and --to: cannot write %s",
+	                                    path);
 }
