@@ -68,12 +68,12 @@ TEST(an_event_that_fired_is_never_a_trusted_absence)
 	record("-e $G -M 1 -- load -c 1 100");
 	expect_absence("--event $G --cpu 1", "untrusted", "covered");
 
-	/* The ring is full before mkdir is called. */
-	json_t *report = record("-e $G -e sys_enter_setdomainname -e sys_enter_mkdir --mode discard -b "
-	                        "8 -F -c -- taskset 2 sh -c 'load 5000; mkdir made'");
+	/* The ring is full before chdir is called. */
+	json_t *report = record("-e $G -e sys_enter_setdomainname -e sys_enter_chdir --mode discard -b "
+	                        "8 -F -c -- taskset 2 sh -c 'load 5000; cd /'");
 
 	expect_verdict(report, "lossy");
-	expect(number(expect_absence("--event sys_enter_mkdir --cpu 1", "untrusted", "retained"), "missing") >
+	expect(number(expect_absence("--event sys_enter_chdir --cpu 1", "untrusted", "retained"), "missing") >
 	               0,
 	       "none is missing");
 	expect_absence("--event sys_enter_setdomainname", "trusted", "retained");

@@ -143,7 +143,6 @@ TEST(plots_keep_their_width_and_show_the_smallest_value)
 	plot_bar(terminal, PLAIN, NAN, 1, 2);
 	plot_bar(terminal, PLAIN, 5, 1, 3);
 	plot_split_bar(terminal, 1e6, 1, 1e6, 4);
-	plot_strip(terminal, (const int64_t[]){ 0, 1, 999, 999999 }, 4);
 	fclose(terminal.out);
-	assert_string_equal(drawn, "#     ######X .=#");
+	assert_string_equal(drawn, "#     ######X");
 }

@@ -143,7 +143,7 @@ static bool set_cpus(struct tracefs_instance *instance, const struct plan *plan,
 	return tracefs_write(instance, "tracing_cpumask", mask, error);
 }
 
-void describe_layout(struct tracefs_instance *instance, struct trace_layout *layout)
+static void describe_layout(struct tracefs_instance *instance, struct trace_layout *layout)
 {
 	g_autoptr(GStrvBuilder) formats = g_strv_builder_new();
 	char **names = tracefs_system_events(NULL, "ftrace");

@@ -9,7 +9,6 @@
 /* The facts that are known before there is an instance. */
 void begin_evidence(struct evidence *evidence, const struct plan *plan);
 struct clock_reading read_clocks(int64_t trace);
-void describe_layout(struct tracefs_instance *instance, struct trace_layout *layout);
 /* Whether many records in a row can bear one stamp. */
 bool is_coarse_clock(const char *clock);
 

@@ -58,7 +58,6 @@ bool matcher_add(struct matcher *matcher, const struct trace_record *record, GEr
 /* struct opening *: those that were asked about and never ended, by time. */
 GPtrArray *matcher_leftovers(const struct matcher *matcher);
 void matcher_clear(struct matcher *matcher);
-#define auto_matcher __attribute__((cleanup(matcher_clear))) struct matcher
 
 /* Whether the interval may have swallowed a begin or an end of the rule. */
 bool may_hide(const struct report *report, const struct pair_rule *rule, const struct interval *interval);

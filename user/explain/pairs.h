@@ -28,4 +28,3 @@ struct pairing {
 /* The pairing points into the matcher. Fails if no record has the key. */
 bool explain_pairs(const struct matcher *matcher, struct pairing *pairing, GError **error);
 void pairing_clear(struct pairing *pairing);
-#define auto_pairing __attribute__((cleanup(pairing_clear))) struct pairing

@@ -35,4 +35,3 @@ bool check_pair_request(const struct pair_request *request, GError **error);
 bool find_pair_rules(const struct report *report, const struct pair_request *request,
                      struct pair_rules *rules, GError **error);
 void pair_rules_clear(struct pair_rules *rules);
-#define auto_pair_rules __attribute__((cleanup(pair_rules_clear))) struct pair_rules

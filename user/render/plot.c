@@ -1,7 +1,6 @@
 #include "render/plot.h"
 
 #include <math.h>
-#include <string.h>
 
 static int cells(double value, double largest, int width)
 {
@@ -32,16 +31,3 @@ void plot_split_bar(struct terminal terminal, double good, double bad, double la
 }
 
 /* On a logarithmic scale, so that a thin tail shows beside the peak. */
-void plot_strip(struct terminal terminal, const int64_t *buckets, size_t count)
-{
-	static const char marks[] = " .:=+*#";
-	int64_t largest = 0;
-
-	for (size_t i = 0; i < count; i++)
-		largest = MAX(largest, buckets[i]);
-	for (size_t i = 0; i < count; i++)
-		repeat(terminal, PLAIN,
-		       marks[cells(log1p((double)buckets[i]), log1p((double)largest),
-		                   (int)strlen(marks) - 1)],
-		       1);
-}

@@ -91,7 +91,8 @@ static const char *look_up(struct trace_file *file, uint64_t address)
 	return trace_intern(file, slice_of(hex));
 }
 
-const char *trace_symbol(struct trace_file *file, uint64_t address)
+/* The kernel function that holds the address, or else the address in hex. */
+static const char *trace_symbol(struct trace_file *file, uint64_t address)
 {
 	if (!file->reading->functions)
 		load_symbols(file);

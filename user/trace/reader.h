@@ -179,8 +179,6 @@ enum record_context trace_context(const struct trace_file *file, const struct tr
 const char *trace_intern(struct trace_file *file, struct slice text);
 /* The task that was running, as the file names it; "<...>" if it does not. */
 const char *trace_task(struct trace_file *file, const struct trace_record *record);
-/* The kernel function that holds the address, or else the address in hex. */
-const char *trace_symbol(struct trace_file *file, uint64_t address);
 /* A field that holds a function: its address in a trace.dat, its name in text. NULL if it is absent. */
 const char *trace_function(struct trace_file *file, const struct trace_record *record,
                            const struct trace_field *field);
