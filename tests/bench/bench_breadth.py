@@ -7,13 +7,14 @@ from collections.abc import Callable
 
 from timing import CPUS, run
 
-# Each takes a scale. PROJECT names a tree to build in place of this one, such as a configured kernel's.
-BUILD = (f"sh -c 'while make -s -B -j{CPUS} -C {os.environ.get('PROJECT', os.getcwd())} BUILD=$PWD/built; do :; done' "
-         ">/dev/null 2>&1")
+# KERNEL_TREE names a configured kernel's source, to build in place of this project.
+BUILD = (f"make -s -j{CPUS} -C {os.environ['KERNEL_TREE']}" if "KERNEL_TREE" in os.environ else
+         f"sh -c 'while make -s -B -j{CPUS} -C {os.getcwd()} BUILD=$PWD/built; do :; done'") + " >/dev/null 2>&1"
 SCHED = "-e sched_switch -e sched_waking"
+# Each takes a scale.
 INPUTS: dict[str, Callable[[int], str]] = {
     "tiny": lambda scale: f"{SCHED} -- true",
-    "a build": lambda scale: f"--duration {2 * scale} -e sched -e syscalls -e irq -e exceptions -- {BUILD}",
+    "a build": lambda scale: f"--duration {6 * scale} -e sched -e syscalls -e irq -e exceptions -- {BUILD}",
     "-e all": lambda scale: f"-e all -- load -t {CPUS} -k mixed {3000 * scale}",
     "short-lived tasks": lambda scale: f"-e sched -e task -- sh -c 'for i in $(seq {3000 * scale}); do (:); done'",
     "long strings": lambda scale: (f"{SCHED} -- python3 -c \"import os; fd = int(os.environ['TRACEWITNESS_MARKER_FD']); "
@@ -50,6 +51,7 @@ def breadth() -> None:
         for scale in (1,) if name == "tiny" else (1, 10):
             shutil.rmtree("wide", ignore_errors=True)
             cells = [measure(f"tracewitness record -o wide {flags(scale)}")]
+            run("tracewitness check --json wide | grep -E '\"(stopped_by_recorder\": true|exit_status\": 0)'")
             cells += [measure("tracewitness " + command.format("wide")) for command in COMMANDS.values()]
             cells.append(measure("trace-cmd report -i wide/trace.dat"))
             records = run("tracewitness check --json wide/trace.dat | sed -n 's/^ \"retained\": \\(.*\\),/\\1/p'").stdout
