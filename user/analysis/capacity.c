@@ -127,9 +127,9 @@ static void state_overload(struct capacity *capacity, double bytes)
 	EACH (struct cpu_demand, demand, capacity->demands)
 		if (demand->sustained) {
 			advise(add_finding(&capacity->findings, "sustained-overload", SEVERITY_WARNING,
-			                   "CPU %" PRId64 " writes %s records a second, which the drainer "
-			                   "cannot keep up with. No "
-			                   "buffer can help: a larger one only puts the loss off.",
+			                   "CPU %" PRId64
+			                   " writes %s records a second, which the drainer cannot keep up "
+			                   "with. No buffer can help: a larger one only puts the loss off.",
 			                   demand->cpu, grouped(llround(demand->mean_rate)).text),
 			       "Record fewer events, filter them, or leave the drainer a CPU and a fast "
 			       "disk.")

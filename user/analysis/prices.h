@@ -51,6 +51,8 @@ extern const char prices_leave_out[], sampling_assumes[];
 
 /* `sampling` is the probability with which a sampler would keep each event. */
 void work_out_prices(const struct measurement *measurement, double sampling, struct prices *prices);
+/* Its last step. */
+void state_price_findings(struct prices *prices);
 void prices_clear(struct prices *prices);
 #define auto_prices __attribute__((cleanup(prices_clear))) struct prices
 

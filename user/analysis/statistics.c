@@ -4,19 +4,6 @@
 /* Fewer batches say too little of their own spread. */
 #define FEWEST_BATCHES 3
 
-json_t *real_json(double value)
-{
-	return isfinite(value) ? json_real(value) : json_null();
-}
-
-json_t *estimate_json(struct estimate estimate)
-{
-	if (!has_value(estimate))
-		return json_null();
-	return json_pack("{so so so}", "estimate", real_json(estimate.value), "low", real_json(estimate.low),
-	                 "high", real_json(estimate.high));
-}
-
 static int ascending(const void *left, const void *right)
 {
 	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "base/fields.h"
+#include "base/base.h"
 
 /* What is not known is NAN. A value can be known without its interval. */
 struct estimate {
@@ -22,10 +22,6 @@ static inline bool excludes(struct estimate estimate, double value)
 {
 	return value < estimate.low || value > estimate.high;
 }
-
-/* null for NAN, and for an estimate with no value. */
-json_t *real_json(double value);
-json_t *estimate_json(struct estimate estimate);
 
 void sort_counts(GArray *counts); /* int64_t */
 /*

@@ -25,12 +25,17 @@ char *witness_task_names(const struct witness *witness)
 	return g_string_free(lines, false);
 }
 
+void witness_snapshot(const struct witness *witness)
+{
+	for (size_t cpu = 0; cpu < witness->cpu_count; cpu++)
+		run_program(witness->skeleton->progs.fence, cpu, 0, 0);
+}
+
 GArray *witness_totals(const struct witness *witness)
 {
 	GArray *all = NULL;
 
-	for (size_t cpu = 0; cpu < witness->cpu_count; cpu++)
-		run_program(witness->skeleton->progs.fence, cpu, 0, 0);
+	witness_snapshot(witness);
 	for (size_t i = 0; i < length(witness->events); i++) {
 		const struct event_facts *event = AT(witness->events, struct event_facts, i);
 		struct totals *totals = APPEND(all, struct totals);

@@ -27,7 +27,9 @@ struct totals {
 	int64_t blind; /* firings that a shared program missed, which may be of this event */
 };
 
-/* One for each event, over all CPUs, with no fence. */
+/* Copies every CPU's counters from here, and so not at one instant. */
+void witness_snapshot(const struct witness *witness);
+/* One for each event, from such a copy. */
 GArray *witness_totals(const struct witness *witness);
 
 /* Call it once ftrace has enabled the events, just before the window opens. */

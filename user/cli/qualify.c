@@ -57,13 +57,13 @@ static void request_clear(struct request *request)
 
 enum exit_status run_qualify(int argc, char **argv)
 {
-	const struct argp parser = { options, parse_option, "-e EVENT... [-- COMMAND...]",
-		                     "Raise the rate of numbered records until this set-up loses some, and "
-		                     "advise a buffer size. With "
-		                     "COMMAND, which runs once, or --duration, the advice rests on that "
-		                     "workload's own rates. The experiment "
-		                     "keeps every recorded CPU busy for some seconds.",
-		                     (const struct argp_child[]){ { &experiment_parser }, { 0 } } };
+	const struct argp parser = {
+		options, parse_option, "-e EVENT... [-- COMMAND...]",
+		"Raise the rate of numbered records until this set-up loses some, and advise a buffer size. "
+		"With COMMAND, which runs once, or --duration, the advice rests on that workload's own "
+		"rates. The experiment keeps every recorded CPU busy for some seconds.",
+		(const struct argp_child[]){ { &experiment_parser }, { 0 } }
+	};
 	__attribute__((cleanup(request_clear))) struct request request = { 0 };
 	const struct plan *plan = &request.experiment.request.plan;
 	g_autoptr(GError) error = NULL;

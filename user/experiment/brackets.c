@@ -246,8 +246,7 @@ static void count_firings(const struct brackets *brackets, int sign)
 	const struct witness *witness = brackets->rig->witness;
 	const GArray *cpus = brackets->measurement->cpus;
 
-	G_GNUC_UNUSED g_autoptr(GArray) totals = witness_totals(witness); /* it renews the snapshots */
-
+	witness_snapshot(witness);
 	for (size_t slot = FIRST_EVENT_SLOT; slot < brackets->slot_count; slot++)
 		for (size_t i = 0; i < length(cpus) && !event_at(brackets, slot)->unwitnessed; i++) {
 			GArray **fired = &measured_at(brackets, slot)->fired;

@@ -226,7 +226,7 @@ void measure_tariff(struct tracefs_instance *instance, struct evidence *evidence
 		return;
 
 	int64_t bare = rename_ns();
-	auto_fd link = bpf_raw_tracepoint_open(strchr(TARIFF_EVENT, ':') + 1, program);
+	auto_fd link = bpf_raw_tracepoint_open(bare_name(TARIFF_EVENT), program);
 	int64_t counted = rename_ns();
 
 	if (link < 0 || !enable(instance, TARIFF_EVENT, true))

@@ -99,8 +99,7 @@ void add_filter_findings(GArray **findings, const struct event_facts *event, str
 		       "%s",
 		       parsed && tests_thread_id(&filter)
 		               ? "common_pid is a thread's ID, so it leaves out the process's other threads. "
-		                 "Filter on COMM, "
-		                 "or record with -F -c."
+		                 "Filter on COMM, or record with -F -c."
 		               : "Record it once without the filter, to see which values occur.");
 	if (fired > 0 && matched == fired)
 		add_finding(findings, "filter-matches-all", SEVERITY_NOTE,

@@ -42,8 +42,7 @@ static bool explain_emptiness(const struct latency *latency, struct latency_choi
 		            choice.only_pid);
 	return latency->ground.has_switch ||
 	       fail(error, "this trace has no sched_switch event, request marker, function or latency "
-	                   "tracer's record; "
-	                   "record with -e sched -e irq, or with -p function_graph");
+	                   "tracer's record; record with -e sched -e irq, or with -p function_graph");
 }
 
 static bool check_function(const struct latency *latency, const char *wanted, GError **error)

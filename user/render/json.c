@@ -5,6 +5,19 @@
 #include "trace/clock.h"
 #include "trace/reader.h"
 
+json_t *real_json(double value)
+{
+	return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *estimate_json(struct estimate estimate)
+{
+	if (!has_value(estimate))
+		return json_null();
+	return json_pack("{so so so}", "estimate", real_json(estimate.value), "low", real_json(estimate.low),
+	                 "high", real_json(estimate.high));
+}
+
 static json_t *finding_json(const void *report, const void *item)
 {
 	const struct finding *finding = item;

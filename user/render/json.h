@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "analysis/statistics.h"
 #include "judge/judge.h"
 
 #define REPORT_SCHEMA 1
@@ -21,3 +22,6 @@ void put_list(FILE *out, const char *name, const void *context, GArray *items, i
 
 item_converter change_json;
 json_t *window_json(const struct report *report);
+/* null for NAN, and for an estimate with no value. */
+json_t *real_json(double value);
+json_t *estimate_json(struct estimate estimate);

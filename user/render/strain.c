@@ -1,5 +1,6 @@
 #include "render/strain.h"
 
+#include "render/json.h"
 #include "render/sheet.h"
 
 static double total(const struct strain *strain)
