@@ -34,6 +34,7 @@ TEST(bad_input_is_refused_before_anything_changes)
 		                    ". ./full ./full/keep ./unrunnable");
 	}
 	expect_refusal(shell("tracewitness recrod"), "tracewitness record");
+	must("tracewitness help record | grep '^Usage: tracewitness record'");
 	expect_refusal(shell("tracewitness check full"), "no evidence.json");
 	expect_refusal(shell("tracewitness check full --from soon"), "seconds");
 }

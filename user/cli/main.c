@@ -111,6 +111,10 @@ static enum exit_status dispatch(int argc, char **argv)
 		print_usage(stderr);
 		return EXIT_TROUBLE;
 	}
+	if (argc == 3 && strcmp(argv[1], "help") == 0) {
+		argv[1] = argv[2];
+		argv[2] = "--help";
+	}
 	if (g_strv_contains((const char *[]){ "--help", "-h", "help", NULL }, argv[1])) {
 		print_usage(stdout);
 		return EXIT_PROVEN;
