@@ -237,6 +237,14 @@ static bool nothing_recorded(const struct logbook *logbook)
 	return !logbook->clocks_used && !lookout_of(logbook)->witness->skeleton->bss->phase;
 }
 
+bool logbook_is_exact(const struct logbook *logbook, const struct reading *readings)
+{
+	for (size_t i = 0; i < length(logbook->evidence->cpus); i++)
+		if (readings[i].parked)
+			return false;
+	return true;
+}
+
 void logbook_add(struct logbook *logbook, const struct reading *readings, const struct survey *before,
                  const struct survey *after, uint64_t turns_before)
 {
@@ -247,6 +255,9 @@ void logbook_add(struct logbook *logbook, const struct reading *readings, const 
 
 	compare_clocks(logbook, readings, before, after);
 	logbook->in_prelude &= nothing_recorded(logbook);
+
+	bool may_open_window = logbook->in_prelude && (idle || logbook_is_exact(logbook, readings));
+
 	for (size_t i = 0; i < length(logbook->evidence->cpus); i++) {
 		struct cpu_facts *cpu = AT(logbook->evidence->cpus, struct cpu_facts, i);
 		const struct reading *reading = &readings[i];
@@ -273,9 +284,9 @@ void logbook_add(struct logbook *logbook, const struct reading *readings, const 
 		           (struct ring_room){ (int64_t)reading->ring.bytes_unread,
 		                               (int64_t)(reading->ring.pages * after->page_bytes) },
 		           (int64_t)state_of(logbook, i)->fenced_at);
-		if (logbook->in_prelude && cpu->checkpoints->len > 2)
+		while (may_open_window && cpu->checkpoints->len > 2)
 			drop_checkpoint(cpu, 1);
-		logbook->has_prelude |= logbook->in_prelude && !first;
+		logbook->has_prelude |= may_open_window && !first;
 		thin_history(cpu);
 	}
 	logbook->turns = turns_before;

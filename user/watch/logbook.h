@@ -33,7 +33,7 @@ struct logbook {
 	int64_t clock_offsets[MOST_CLOCKS]; /* trace time less monotonic time, or UNKNOWN */
 	int64_t first_stamp;
 	bool in_prelude;  /* COMMAND has not started its capture yet */
-	bool has_prelude; /* each CPU's second checkpoint is the last one of that time */
+	bool has_prelude; /* each CPU's second checkpoint is the last exact one of that time */
 };
 
 void logbook_init(struct logbook *logbook, struct evidence *evidence, const struct surveyor *surveyor);
@@ -55,3 +55,5 @@ struct firings logbook_paused_at(const struct logbook *logbook, size_t cpu_index
                                  enum history_end end);
 /* Gives the checkpoints from before and after the capture its clock, if it had only one. */
 void logbook_settle_clock(struct logbook *logbook);
+/* Whether no task was switched out with a firing that may be in flight. */
+bool logbook_is_exact(const struct logbook *logbook, const struct reading *readings);

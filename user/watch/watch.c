@@ -15,6 +15,7 @@
 
 /* A change gets a checkpoint this soon, which keeps the time that it casts doubt on short. */
 #define AFTER_CHANGE_NS (5 * NS_PER_MS)
+#define RETRY_NS (50 * NS_PER_MS) /* if a task that was preempted made that one inexact */
 #define NEW_INSTANCE_POLL_NS (NS_PER_MS / 5)
 #define SURVEY_SPACING 2 /* times the last one's length */
 #define EDGE_TRIES 3
@@ -37,6 +38,7 @@ struct watcher {
 	struct fences *fences;
 	GArray *held_glimpses; /* later than the round of fences that is being entered */
 	bool fencing;
+	bool exact; /* the last checkpoint was */
 	int signals;
 	sigset_t old_signals;
 	int64_t began;
@@ -57,14 +59,6 @@ static void on_glimpse(void *context, const struct glimpse *glimpse)
 		logbook_glimpse(&watcher->logbook, glimpse);
 }
 
-static bool is_exact(const struct watcher *watcher, const struct reading *readings)
-{
-	for (size_t i = 0; i < length(watcher->evidence.cpus); i++)
-		if (readings[i].parked)
-			return false;
-	return true;
-}
-
 /* What the survey after the fences finds may have happened before them, so it bears on both checkpoints. */
 static bool take_checkpoint(struct watcher *watcher, bool at_edge, bool last)
 {
@@ -73,8 +67,10 @@ static bool take_checkpoint(struct watcher *watcher, bool at_edge, bool last)
 	uint64_t turns = watcher->lookout.witness->skeleton->bss->turns;
 	const struct reading *readings = fences_round(watcher->fences, NULL, NULL);
 
-	for (int try = 0; at_edge && try < EDGE_TRIES && !is_exact(watcher, readings); try++)
+	for (int try = 0; at_edge && try < EDGE_TRIES && !logbook_is_exact(&watcher->logbook, readings);
+	     try++)
 		readings = fences_round(watcher->fences, NULL, NULL);
+	watcher->exact = logbook_is_exact(&watcher->logbook, readings);
 	watcher->fencing = true;
 	touches_deliver(&watcher->touches);
 	logbook_read_rings(&watcher->logbook, readings);
@@ -210,6 +206,7 @@ static const char *keep_watch(struct watcher *watcher, int64_t interval)
 	int64_t end = watcher->plan->duration_ns ? watcher->began + watcher->plan->duration_ns : INT64_MAX;
 	int64_t tick = watcher->began + interval, checkpoint = tick, next_survey = 0,
 		saving = watcher->began + FIRST_SAVE_NS;
+	int retries = 0;
 
 	for (int64_t now; (now = monotonic_ns()) < end;) {
 		bool awaited = now < owner->expected_until || watcher->touches.unwatched->len;
@@ -225,8 +222,10 @@ static const char *keep_watch(struct watcher *watcher, int64_t interval)
 		if (waits[1].revents)
 			touches_deliver(&watcher->touches);
 		now = monotonic_ns();
-		if (waits[1].revents)
+		if (waits[1].revents) {
 			checkpoint = MIN(checkpoint, now + AFTER_CHANGE_NS);
+			retries = EDGE_TRIES;
+		}
 		if ((owner->news || awaited) && now >= next_survey) {
 			checkpoint = owner_survey(owner, false) ? now : checkpoint;
 			/* A recorder may write thousands of files in a row, and needs the CPU for it. */
@@ -235,6 +234,11 @@ static const char *keep_watch(struct watcher *watcher, int64_t interval)
 		if (now < checkpoint)
 			continue;
 		checkpoint = take_checkpoint(watcher, false, false) ? now : tick;
+		retries = watcher->exact ? 0 : retries;
+		if (retries) {
+			checkpoint = MIN(checkpoint, now + RETRY_NS);
+			retries--;
+		}
 		if (now < tick)
 			continue;
 		show_vitals(watcher, watcher->observer->measured);
