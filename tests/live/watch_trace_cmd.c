@@ -10,12 +10,23 @@ static json_t *beside(const char *flags, const char *command)
 
 static int64_t reported(const char *pattern)
 {
-	return g_ascii_strtoll(must("trace-cmd report -N -i trace.dat | grep -cE '%s'", pattern), NULL, 10);
+	return g_ascii_strtoll(must("trace-cmd report -N -i trace.dat | grep -cE '%s' || true", pattern),
+	                       NULL, 10);
 }
 
 static json_t *joined(void)
 {
 	return judged("tracewitness check --json bundle --trace trace.dat");
+}
+
+/* An edge can fall inside a firing, which proves nothing either way. */
+static json_t *beside_until_decided(const char *command)
+{
+	json_t *report = beside("", command);
+
+	for (int try = 1; try < 6 && strcmp(text(report, "verdict"), "unqualified") == 0; try++)
+		report = beside("", command);
+	return report;
 }
 
 TEST(beside_trace_cmd_record_a_clean_capture_is_complete)
@@ -25,31 +36,28 @@ TEST(beside_trace_cmd_record_a_clean_capture_is_complete)
 	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
 		g_autofree char *command = g_strdup_printf(
 			"trace-cmd record -b 1024 %s -e $G -f 'pid < 4' load -a 10 2000", flags[i]);
-		json_t *report = beside("", command);
+		json_t *report = beside_until_decided(command);
+		int64_t saved = reported("sys_enter_getsid");
 
 		expect_verdict(report, "complete");
 		expect_equal(ledger(report, G, "excluded"), 1200);
 		expect_equal(number(report, "retained"), 800);
-		expect(g_str_has_prefix(text(report, "manifest.readers.0"), "trace-cmd"),
+		expect(!saved || g_str_has_prefix(text(report, "manifest.readers.0"), "trace-cmd"),
 		       "the recorder is not named");
-		expect_verdict(report = joined(), "complete");
-		expect_equal(ledger(report, G, "retained"), reported("sys_enter_getsid"));
+		/* With -B, trace-cmd now and then saves none of a short capture. */
+		expect_verdict(report = joined(), saved == 800 ? "complete" : "lossy");
+		expect_equal(ledger(report, G, "retained"), saved);
+		expect_equal(ledger(report, G, "missing"), 800 - saved);
 	}
 }
 
 TEST(beside_trace_cmd_record_sched_is_witnessed_from_its_first_record)
 {
-	for (int try = 1;; try++) {
-		json_t *report = beside("", "trace-cmd record -b 1024 -e sched load -k mixed -t 3 300");
+	json_t *report = beside_until_decided("trace-cmd record -b 1024 -e sched load -k mixed -t 3 300");
 
-		/* An edge can fall inside a firing, which proves nothing either way. */
-		if (strcmp(text(report, "verdict"), "unqualified") == 0 && try < 6)
-			continue;
-		expect_verdict(report, "complete");
-		expect_equal(ledger(report, "*", "fired"), reported(" sched_[a-z_]+: "));
-		expect_verdict(joined(), "complete");
-		return;
-	}
+	expect_verdict(report, "complete");
+	expect_equal(ledger(report, "*", "fired"), reported(" sched_[a-z_]+: "));
+	expect_verdict(joined(), "complete");
 }
 
 TEST(beside_trace_cmd_record_an_overrun_is_counted)
