@@ -190,12 +190,6 @@ static void *keep_draining(void *context)
 	return NULL;
 }
 
-static void await(struct drains *drains, size_t count)
-{
-	while (count)
-		count -= sem_wait(&drains->done) == 0;
-}
-
 static void hand_in(const struct drain *drain)
 {
 	drain->facts->drained = drain->records;
@@ -212,7 +206,7 @@ void drains_order(struct drains *drains, enum drain_order order)
 	drains->order = order;
 	for (size_t i = 0; i < drains->count; i++)
 		eventfd_write(drains->each[i].doorbell, 1);
-	await(drains, drains->count);
+	await_posts(&drains->done, drains->count);
 	for (size_t i = 0; i < drains->count && order == DRAIN_FINISH; i++)
 		hand_in(&drains->each[i]);
 }
@@ -268,7 +262,7 @@ struct drains *drains_start(struct witness *witness, struct tracefs_instance *in
 			drains_stop(drains);
 			return NULL;
 		}
-		await(drains, 1);
+		await_posts(&drains->done, 1);
 		*APPEND(evidence->recorder_pids, int64_t) = drain->pid;
 	}
 	return drains;

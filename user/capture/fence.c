@@ -49,9 +49,8 @@ struct fences {
 static bool wait_for(sem_t *semaphore, int64_t ns)
 {
 	int64_t deadline = monotonic_ns() + ns;
-	struct timespec until = { deadline / NS_PER_S, deadline % NS_PER_S };
 
-	while (sem_clockwait(semaphore, CLOCK_MONOTONIC, &until))
+	while (sem_clockwait(semaphore, CLOCK_MONOTONIC, TIMESPEC(deadline)))
 		if (errno != EINTR)
 			return false;
 	return true;
@@ -267,8 +266,7 @@ struct fences *fences_start(struct witness *witness, struct tracefs_instance *in
 			fences_stop(fences);
 			return NULL;
 		}
-		while (sem_wait(&fences->done))
-			;
+		await_posts(&fences->done, 1);
 		*APPEND(evidence->recorder_pids, int64_t) = post->pid;
 	}
 	return fences;

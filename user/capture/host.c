@@ -178,3 +178,9 @@ int64_t host_boot_ns(void)
 	}
 	return now;
 }
+
+void await_posts(sem_t *semaphore, size_t count)
+{
+	while (count)
+		count -= sem_wait(semaphore) == 0;
+}

@@ -3,6 +3,7 @@
 
 #include <linux/capability.h>
 #include <sched.h>
+#include <semaphore.h>
 
 #include "base/text.h"
 
@@ -30,6 +31,10 @@ bool host_has_tracing_capabilities(void);
 char **host_kernel_config(void);
 int64_t host_memory_bytes(void);
 int64_t monotonic_ns(void);
+#define TIMESPEC(ns) (&(struct timespec){ (ns) / NS_PER_S, (ns) % NS_PER_S })
 int64_t process_cpu_ns(void);
 int64_t thread_cpu_ns(void);
 int64_t host_boot_ns(void);
+
+/* Waits through signals. */
+void await_posts(sem_t *semaphore, size_t count);

@@ -128,7 +128,7 @@ void thin_history(struct cpu_facts *cpu)
 
 static int by_event(const void *a, const void *b)
 {
-	return (int)(((const struct firings *)a)->event - ((const struct firings *)b)->event);
+	return ORDER(((const struct firings *)a)->event, ((const struct firings *)b)->event);
 }
 
 void remove_paused(struct cpu_facts *cpu, enum history_end end, struct firings unwanted)

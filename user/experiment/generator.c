@@ -91,8 +91,7 @@ static void write_portions(struct writer *writer)
 		int64_t goal = generator->count * (portion + 1) / generator->portions;
 
 		if (due > monotonic_ns())
-			clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
-			                &(struct timespec){ due / NS_PER_S, due % NS_PER_S }, NULL);
+			clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, TIMESPEC(due), NULL);
 		for (int64_t since = monotonic_ns() - writer->busy_ns;
 		     writer->produced < goal && !writer->failure && writer->busy_ns < patience;
 		     writer->busy_ns = monotonic_ns() - since)
@@ -117,12 +116,6 @@ static void *keep_writing(void *context)
 	return NULL;
 }
 
-static void await_writers(struct generator *generator, size_t count)
-{
-	while (count)
-		count -= sem_wait(&generator->done) == 0;
-}
-
 static bool start_writer(struct generator *generator, size_t index, GError **error)
 {
 	struct writer *writer = &generator->writers[generator->writer_count++];
@@ -137,7 +130,7 @@ static bool start_writer(struct generator *generator, size_t index, GError **err
 	if (writer->marker < 0)
 		return fail_errno(error, "cannot open trace_marker_raw");
 	writer->thread = g_thread_try_new("tw-generator", keep_writing, writer, error);
-	await_writers(generator, writer->thread != NULL);
+	await_posts(&generator->done, writer->thread != NULL);
 	return writer->thread != NULL;
 }
 
@@ -211,7 +204,7 @@ void generator_write(struct generator *generator, int64_t count, int64_t portion
 	generator->began = monotonic_ns();
 	for (size_t i = 0; i < generator->writer_count; i++)
 		sem_post(&generator->writers[i].order);
-	await_writers(generator, generator->writer_count);
+	await_posts(&generator->done, generator->writer_count);
 }
 
 struct reading_back {

@@ -234,8 +234,7 @@ bool rig_run(struct rig *rig, run_tick *tick, void *context, struct run_facts *f
 
 		int64_t wait = positive(MIN(due, duration) - elapsed);
 
-		ppoll(waits, G_N_ELEMENTS(waits), &(struct timespec){ wait / NS_PER_S, wait % NS_PER_S },
-		      NULL);
+		ppoll(waits, G_N_ELEMENTS(waits), TIMESPEC(wait), NULL);
 		if (waits[1].revents)
 			return fail(error, "the disk is nearly full; give --scratch a folder with more room");
 		if (waits[0].revents && (lab_should_stop(rig->lab) ||

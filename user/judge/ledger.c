@@ -129,7 +129,7 @@ static int by_event_then_cpu(const void *a, const void *b)
 {
 	const struct row *left = a, *right = b;
 
-	return (int)(left->event != right->event ? left->event - right->event : left->cpu - right->cpu);
+	return ORDER(left->event, right->event) ?: ORDER(left->cpu, right->cpu);
 }
 
 void sum_up(const struct papers *papers, struct report *report)

@@ -36,7 +36,7 @@ static struct interval *draw(struct pen *pen, enum label label, int64_t end)
 
 static int by_event(const void *a, const void *b)
 {
-	return (int)(((const struct event_count *)a)->event - ((const struct event_count *)b)->event);
+	return ORDER(((const struct event_count *)a)->event, ((const struct event_count *)b)->event);
 }
 
 static void merge_counts(GArray *counts)

@@ -215,8 +215,7 @@ static const char *keep_watch(struct watcher *watcher, int64_t interval)
 		const char *reason;
 
 		wait = owner->news ? MIN(wait, positive(next_survey - now)) : wait;
-		ppoll(waits, G_N_ELEMENTS(waits), &(struct timespec){ wait / NS_PER_S, wait % NS_PER_S },
-		      NULL);
+		ppoll(waits, G_N_ELEMENTS(waits), TIMESPEC(wait), NULL);
 		if (waits[0].revents && (reason = reason_to_end(watcher)))
 			return reason;
 		if (waits[1].revents)
